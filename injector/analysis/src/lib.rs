@@ -1,0 +1,1 @@
+//! Statistics and reports on a trace.

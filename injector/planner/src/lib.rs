@@ -1,0 +1,1 @@
+//! Decides where probes go and generates their code.

@@ -1,0 +1,2 @@
+//! Records frames and tasks of a program that nobody instrumented.
+fn main() {}

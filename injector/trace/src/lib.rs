@@ -1,0 +1,5 @@
+//! The event model and the trace formats.
+
+mod model;
+
+pub use model::*;

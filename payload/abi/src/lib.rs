@@ -1,0 +1,1 @@
+//! The layouts that the injector and the payload share.

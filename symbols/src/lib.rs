@@ -1,0 +1,1 @@
+//! Which functions a module has, and where they lie.

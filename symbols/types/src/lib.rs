@@ -1,0 +1,1 @@
+//! C types and signatures, whatever their source.
