@@ -1,1 +1,19 @@
-//! C types and signatures, whatever their source.
+//! C, C++ and Rust types and signatures, whatever their source.
+//!
+//! - [`Type`] is the type graph, and [`Function`] says where a call's values lie.
+//! - [`TypeSource`] answers a type checker's questions. Debug information implements it, and so do
+//!   [`Declarations`], which lay C text pasted from a header over another source.
+//! - [`Convention`] places a prototype's values in registers and on the stack.
+
+mod function;
+mod graph;
+mod source;
+mod target;
+
+pub use function::{Function, Gone, Location, Parameter, Piece, Place, Value};
+pub use graph::{
+    Array, BitField, Enum, Enumerator, Field, FieldRole, FloatFormat, InlineText, Kind, Member, Passing,
+    Pointer, Prototype, Record, Text, Type,
+};
+pub use source::{Global, LookupError, NoDebugInfo, TypeSource};
+pub use target::{Convention, CxxLibrary, Target};
