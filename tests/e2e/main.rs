@@ -1,0 +1,7 @@
+//! End-to-end tests: each runs the `itt-inject` binary on a program and checks what a user would see.
+
+#[macro_use]
+mod builds;
+
+mod behaviour;
+mod recording;
