@@ -1,0 +1,182 @@
+//! Turns a request into probes, choosing for each function the least intrusive way to see its return.
+
+use itt_symbols::{Offset, ReturnSlot};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::listing::Flow;
+use crate::reach::{Reach, TailCalls};
+use crate::regions::Regions;
+use crate::x86_64::sites::{self, Site};
+use crate::x86_64::{decode, emit};
+use crate::{Hook, Placed, Refusal, Request, Survey, Trampolines};
+
+/// Finding every function that reads its return address means decoding the whole module, at about 50 MB a
+/// second. In a larger one, only those that are reached by name are found.
+const MAX_SEARCHED_CODE: usize = 16 << 20;
+
+pub struct Plan {
+    /// In the order of the request's hooks.
+    pub hooks: Vec<Result<Placed, Refusal>>,
+    /// The request's readers that would see an anchor in place of their caller.
+    pub unprotected_readers: Vec<Offset>,
+    /// How many of the loader hook, system calls and landings that were found have no room for a probe.
+    pub unwatched_sites: usize,
+    pub trampolines: Trampolines,
+}
+
+/// What runs as a function is entered.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct EntryProbe {
+    pub unanchor: bool,
+    pub kind: Option<u32>,
+    pub mark: bool,
+    pub anchor: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ExitProbe {
+    /// It ends other calls too, so it records only if a hooked function's entry has marked the caller.
+    IfMarked,
+    Always,
+}
+
+/// Each by the address of the instruction that it belongs to.
+#[derive(Default)]
+pub(crate) struct Probes {
+    pub entries: FxHashMap<Offset, EntryProbe>,
+    pub exits: FxHashMap<Offset, ExitProbe>,
+    /// Jumps to a function's entry that are turns of a loop, not calls.
+    pub loops: FxHashSet<Offset>,
+    pub sites: FxHashMap<Offset, Site>,
+}
+
+struct Planner<'s, 'a> {
+    survey: &'s mut Survey<'a>,
+    regions: Regions,
+    probes: Probes,
+    /// Some anchored call may go on to any function of this module.
+    anchors_blindly: bool,
+}
+
+impl Survey<'_> {
+    pub fn plan(&mut self, request: &Request) -> Plan {
+        let sites = sites::find(self, request);
+        // Every jump table must be known before any instruction is moved.
+        let entries = request.hooks.iter().map(|hook| hook.entry).chain(request.readers.iter().copied());
+        let reaches: Vec<_> = entries.map(|entry| self.reach(entry, TailCalls::Follow)).collect();
+        let (regions, probes) = (Regions::default(), Probes::default());
+        let mut planner = Planner { survey: self, regions, probes, anchors_blindly: false };
+
+        let unwatched_sites = sites.into_iter().filter(|&(at, site)| !planner.watch(at, site)).count();
+        // Entries go first: an exit can do without a probe, and so without the padding that it would use.
+        let hooks = request.hooks.iter().zip(&reaches);
+        let entries: Vec<_> =
+            hooks.clone().map(|(hook, reach)| planner.cover_entry(hook.entry, reach)).collect();
+        let hooks = hooks.zip(entries).map(|((hook, reach), at)| planner.hook(hook, at?, reach)).collect();
+        let unprotected_readers =
+            request.readers.iter().copied().filter(|&entry| !planner.protect(entry)).collect();
+        if planner.anchors_blindly {
+            planner.protect_all_readers();
+        }
+        let trampolines = emit::trampolines(planner.survey, &planner.regions, &planner.probes);
+        Plan { hooks, unprotected_readers, unwatched_sites, trampolines }
+    }
+}
+
+impl Planner<'_, '_> {
+    fn watch(&mut self, at: Offset, site: Site) -> bool {
+        let covered = self.regions.cover_all(self.survey, &[at], None);
+        self.probes.sites.extend(covered.then_some((at, site)));
+        covered
+    }
+
+    /// Returns the instruction that takes the entry's probe.
+    fn cover_entry(&mut self, entry: Offset, reach: &Reach) -> Result<Offset, Refusal> {
+        let (listing, index) = self.survey.locate(entry).ok_or(Refusal::NotCode)?;
+        if listing.instructions[index].return_slot != ReturnSlot::ON_TOP {
+            return Err(Refusal::NotCalled);
+        }
+        if reach.pops_arguments {
+            return Err(Refusal::PopsArguments);
+        }
+        let at = decode::after_branch_marker(self.survey.code, entry);
+        if listing.labels.iter().any(|label| (entry..=at).contains(label)) {
+            return Err(Refusal::LoopsToEntry);
+        }
+        if !self.regions.cover_all(self.survey, &[at], Some(at)) {
+            return Err(Refusal::NoRoom);
+        }
+        let sources = listing.jumps_to(entry).chain(listing.jumps_to(at)).filter(|&source| source >= index);
+        let mut loops: Vec<_> = sources.map(|source| listing.instructions[source].at).collect();
+        loops.extend(&reach.cold_loops);
+        if !self.regions.cover_all(self.survey, &loops, None) {
+            return Err(Refusal::LoopsToEntry);
+        }
+        self.probes.loops.extend(loops);
+        Ok(at)
+    }
+
+    fn hook(&mut self, hook: &Hook, at: Offset, reach: &Reach) -> Result<Placed, Refusal> {
+        let mut mark = self.probe_exits(reach, ExitProbe::Always);
+        if mark.is_none() && !reach.reads_return_address {
+            let own = self.survey.reach(hook.entry, TailCalls::Leave);
+            mark = self.probe_exits(&own, ExitProbe::Always);
+        }
+        if mark.is_none() && reach.reads_return_address {
+            return Err(Refusal::ReadsReturnAddress);
+        }
+        self.anchors_blindly |= mark.is_none() && reach.leaves_blindly;
+        let probe = EntryProbe {
+            unanchor: reach.reads_return_address,
+            kind: Some(hook.kind),
+            // A context switch returns through whichever function switches back.
+            mark: mark == Some(true) || reach.reads_return_address,
+            anchor: mark.is_none(),
+        };
+        self.probes.entries.insert(at, probe);
+        Ok(Placed { may_tail_call: reach.may_tail_call })
+    }
+
+    /// Returns whether some exit depends on a mark, or nothing if they cannot all be probed.
+    fn probe_exits(&mut self, reach: &Reach, own: ExitProbe) -> Option<bool> {
+        let mut places: Vec<_> = reach.exits.iter().map(|exit| exit.at).collect();
+        places.sort_unstable();
+        if reach.incomplete || !self.regions.cover_all(self.survey, &places, None) {
+            return None;
+        }
+        self.anchors_blindly |= reach.leaves_blindly && own == ExitProbe::Always;
+        for exit in &reach.exits {
+            let wanted = if exit.own { own } else { ExitProbe::IfMarked };
+            self.probes
+                .exits
+                .entry(exit.at)
+                .and_modify(|probe| *probe = wanted.max(*probe))
+                .or_insert(wanted);
+        }
+        Some(reach.exits.iter().any(|exit| !exit.own))
+    }
+
+    /// Lets a function see its real caller even if an anchored call jumps to it.
+    fn protect(&mut self, entry: Offset) -> bool {
+        let reach = self.survey.reach(entry, TailCalls::Follow);
+        let Ok(at) = self.cover_entry(entry, &reach) else { return false };
+        let protected = self.probe_exits(&reach, ExitProbe::IfMarked).is_some();
+        self.probes.entries.entry(at).or_default().unanchor |= protected;
+        protected
+    }
+
+    fn protect_all_readers(&mut self) {
+        let units = self.survey.code.units();
+        if units.iter().map(|unit| unit.limit - unit.start).sum::<usize>() > MAX_SEARCHED_CODE {
+            return;
+        }
+        for unit in 0..units.len() {
+            let listing = self.survey.listing(unit);
+            let reads = listing.instructions.iter().any(|instruction| instruction.reads_return_address);
+            let returns = listing.instructions.iter().any(|instruction| instruction.flow == Flow::Return);
+            if reads && returns && !listing.is_fragment() && !listing.switches_stack {
+                self.protect(listing.unit.start);
+            }
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! A thread's place in the shared memory.
+
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, compiler_fence};
+
+use itt_abi::events::{CHUNK_SIZE, Chunk, Record, chunk_state, kind};
+
+use super::now;
+use crate::linux::sys;
+use crate::session::Session;
+
+/// The most that is written after one check for room.
+const MAX_RECORD: usize = 2 * size_of::<Record>();
+
+/// Takes the events that nobody will read. Its writers race, which is harmless.
+// SAFETY: all zeroes is a valid chunk.
+static DISCARD: Chunk = unsafe { core::mem::zeroed() };
+
+/// Only its own thread uses a writer. The fields are atomic because signal handlers interrupt that thread.
+#[repr(C, align(128))]
+pub struct Writer {
+    /// The thread's identity, inverted so that it is never 0, while the fast path may use this writer.
+    pub key: AtomicU32,
+    /// A probe is writing. A signal handler that finds this set takes another writer.
+    pub busy: AtomicBool,
+    /// The next record's address.
+    pub cursor: AtomicU64,
+    /// There is room for a record while the cursor is below this.
+    pub limit: AtomicU64,
+    pub chunk: AtomicPtr<Chunk>,
+    /// The same as `key`, for as long as the writer is in use.
+    pub owner: AtomicU32,
+    pub sharing: AtomicU32,
+    /// 0 if events are to be discarded.
+    pub image: AtomicU32,
+    pub pid: AtomicU32,
+    pub tid: AtomicU32,
+    pub serial: AtomicU32,
+    pub sequence: AtomicU32,
+    pub scratch: AtomicU64,
+    pub scratch_length: AtomicU64,
+}
+
+impl Writer {
+    pub fn make_room(&self) {
+        if self.cursor.load(Relaxed) < self.limit.load(Relaxed) {
+            return;
+        }
+        self.seal(chunk_state::FULL);
+        let session = Session::live().filter(|_| self.image.load(Relaxed) != 0);
+        let mut stalled_since = None;
+        let Some(chunk) = session.and_then(|session| claim_chunk(session, &mut stalled_since)) else {
+            return self.point_at(&DISCARD);
+        };
+        let sequence = self.sequence.fetch_add(1, Relaxed);
+        let header = &chunk.header;
+        header.used.store(0, Relaxed);
+        header.image.store(self.image.load(Relaxed), Relaxed);
+        header.pid.store(self.pid.load(Relaxed), Relaxed);
+        header.tid.store(self.tid.load(Relaxed), Relaxed);
+        header.writer.store(self.serial.load(Relaxed), Relaxed);
+        header.sequence.store(sequence, Relaxed);
+        header.state.store(chunk_state::OPEN, Release);
+        self.point_at(chunk);
+        if sequence == 0 {
+            self.append(kind::THREAD_NAME, 0, Some(sys::thread_name()));
+        }
+        if let Some(start) = stalled_since {
+            self.append(kind::STALL, 0, Some([start, 0]));
+        }
+    }
+
+    /// The limit goes last, so that a probe that is abandoned midway leaves a writer that refills.
+    fn point_at(&self, chunk: &'static Chunk) {
+        let address = &raw const *chunk;
+        self.chunk.store(address.cast_mut(), Relaxed);
+        self.cursor.store(chunk.words.as_ptr() as u64, Relaxed);
+        compiler_fence(Release);
+        self.limit.store(address as u64 + (CHUNK_SIZE - MAX_RECORD) as u64, Relaxed);
+    }
+
+    /// Hands the chunk over to the injector.
+    pub fn seal(&self, state: u32) {
+        self.limit.store(0, Relaxed);
+        // SAFETY: chunks are never unmapped.
+        if let Some(chunk) = unsafe { self.chunk.swap(core::ptr::null_mut(), Relaxed).as_ref() } {
+            chunk.header.state.store(state, Release);
+        }
+    }
+
+    /// There must be room.
+    pub fn append(&self, kind: u32, stack: u64, body: Option<[u64; 2]>) {
+        let mut cursor = self.cursor.load(Relaxed) as *const AtomicU64;
+        // SAFETY: `make_room` left space for a record and its body in a chunk that stays mapped.
+        unsafe {
+            for word in Record::new(now(), stack, kind, 0).0.into_iter().chain(body.into_iter().flatten()) {
+                (*cursor).store(word, Relaxed);
+                cursor = cursor.add(1);
+            }
+            let chunk = &*self.chunk.load(Relaxed);
+            self.cursor.store(cursor as u64, Relaxed);
+            chunk.header.used.store(cursor.byte_offset_from(chunk.words.as_ptr()) as u32, Release);
+        }
+    }
+}
+
+/// Takes the lowest free chunk, whose pages are the likeliest to be mapped already. Waits for one rather
+/// than drop events.
+fn claim_chunk(session: Session, stalled_since: &mut Option<u64>) -> Option<&'static Chunk> {
+    while session.is_live() {
+        let freed = session.shared.chunks_freed.load(Acquire);
+        for (bits, chunks) in session.shared.claimed.iter().zip(session.chunks().chunks(64)) {
+            loop {
+                let index = bits.load(Relaxed).trailing_ones();
+                let Some(chunk) = chunks.get(index as usize) else { break };
+                if bits.fetch_or(1 << index, Acquire) & (1 << index) == 0 {
+                    return Some(chunk);
+                }
+            }
+        }
+        stalled_since.get_or_insert_with(now);
+        sys::futex_wait(&session.shared.chunks_freed, freed, 50);
+    }
+    None
+}

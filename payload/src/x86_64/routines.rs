@@ -1,0 +1,108 @@
+//! The routines that trampolines call, and their way into Rust.
+
+use core::arch::global_asm;
+use core::mem::offset_of;
+use core::sync::atomic::{AtomicU8, AtomicU64};
+
+use itt_abi::events::{Chunk, Record, kind};
+use itt_abi::probes::{Callout, Routine, SKIP_SYSTEM_CALL};
+
+use crate::linux::{modules, start, system_calls};
+use crate::record::threads::{IDENTITY_OFFSET, PROCESS, Process};
+use crate::record::writer::Writer;
+use crate::record::{self, now};
+
+const ANCHOR_BITS: usize = 16;
+
+/// The return address that each anchor stands for. An entry is set once and never changes, so an anchored
+/// call needs no record of its own: it can be abandoned, copied, or resumed on another thread.
+static ANCHORED: [AtomicU64; 1 << ANCHOR_BITS] = [const { AtomicU64::new(0) }; 1 << ANCHOR_BITS];
+
+/// Set, by their low 16 bits, for the return addresses of hooked calls that may end in another function.
+/// A false match costs one record that the injector ignores.
+static MARKED: [AtomicU8; 1 << 16] = [const { AtomicU8::new(0) }; 1 << 16];
+
+global_asm!(
+    include_str!("routines.s"),
+    identity_offset = sym IDENTITY_OFFSET,
+    process = sym PROCESS,
+    anchored = sym ANCHORED,
+    marked = sym MARKED,
+    acquire = sym acquire,
+    callout = sym callout,
+    while_relocating = sym start::while_relocating,
+    as_constructor = sym start::as_constructor,
+    ANCHOR_BITS = const ANCHOR_BITS,
+    CURRENT = const offset_of!(Process, current),
+    WRITERS = const offset_of!(Process, writers),
+    KEY = const offset_of!(Writer, key),
+    BUSY = const offset_of!(Writer, busy),
+    CURSOR = const offset_of!(Writer, cursor),
+    LIMIT = const offset_of!(Writer, limit),
+    CHUNK = const offset_of!(Writer, chunk),
+    USED = const offset_of!(Chunk, header.used),
+    WORDS = const offset_of!(Chunk, words),
+    RECORD_SIZE = const size_of::<Record>(),
+    STACK_BYTE = const Record::STACK_BYTE,
+    KIND_BYTE = const Record::KIND_BYTE,
+    KIND_BITS = const kind::BITS,
+    RETURN = const kind::RETURN,
+    RETURN_UNSEEN = const kind::RETURN_UNSEEN,
+);
+
+/// The address of the routines' addresses, in the order of [`Routine`].
+pub fn routine_table() -> u64 {
+    unsafe extern "C" {
+        safe static itt_routines: [u64; Routine::COUNT];
+    }
+    &raw const itt_routines as u64
+}
+
+/// What `into_rust` saves, and restores afterwards.
+#[repr(C)]
+struct Registers {
+    rax: u64,
+    rcx: u64,
+    rdx: u64,
+    rsi: u64,
+    rdi: u64,
+    r8: u64,
+    r9: u64,
+    r10: u64,
+    _r11: u64,
+    _flags: u64,
+    _rbp: u64,
+}
+
+/// The slow path of a probe. Leaves the writer (or 0) in rcx and the time in edx:eax.
+extern "C" fn acquire(registers: &mut Registers) {
+    registers.rcx = record::acquire().map_or(0, |writer| &raw const *writer as u64);
+    registers.rax = now();
+    registers.rdx = registers.rax >> 32;
+}
+
+#[repr(C)]
+struct CalloutFrame {
+    registers: Registers,
+    return_address: u64,
+    reason: Callout,
+    value: u64,
+}
+
+extern "C" fn callout(frame: &mut CalloutFrame) {
+    let stack = &raw const *frame as u64;
+    match frame.reason {
+        Callout::Loader => modules::announce_changes(),
+        Callout::Unwind => record::event(kind::UNWIND, stack, Some([frame.value + 8, 0])),
+        Callout::LongJump => record::event(kind::LONG_JUMP, stack, Some([frame.value, 0])),
+        Callout::SystemCall => {
+            let Registers { rax, rdi, rsi, rdx, r10, r8, r9, .. } = frame.registers;
+            // SAFETY: the trampoline's next instruction is this system call.
+            if let Some(result) = unsafe { system_calls::intercept(rax as u32, [rdi, rsi, rdx, r10, r8, r9]) }
+            {
+                frame.registers.rax = result;
+                frame.return_address += SKIP_SYSTEM_CALL;
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The thunks that stand for signal handlers, and the frame that the kernel gives them.
+
+use core::arch::global_asm;
+use core::mem::offset_of;
+
+use crate::linux::signals;
+
+pub const THUNKS: usize = 256;
+const THUNK_SIZE: u64 = 16;
+const RT_SIGRETURN: u32 = 15;
+
+/// The kernel's `rt_sigframe`, as far as it is used.
+#[repr(C)]
+pub struct Context {
+    /// Where the handler returns to.
+    restorer: u64,
+    _header: [u64; 5],
+    /// r8 to r15, rdi, rsi, rbp, rbx, rdx, rax, rcx.
+    registers: [u64; 15],
+    pub sp: u64,
+    pub pc: u64,
+    _state: [u64; 7],
+    /// The kernel reserves eight words here and does not use them.
+    pub true_pc: u64,
+    pub shown_pc: u64,
+    shown_sp: u64,
+}
+
+unsafe extern "C" {
+    safe static itt_signal_thunks: u8;
+    safe static itt_signal_restorer: u8;
+}
+
+pub fn thunk(index: usize) -> u64 {
+    &raw const itt_signal_thunks as u64 + index as u64 * THUNK_SIZE
+}
+
+pub fn thunk_index(address: u64) -> Option<usize> {
+    Some((address.wrapping_sub(thunk(0)) / THUNK_SIZE) as usize).filter(|&index| index < THUNKS)
+}
+
+impl Context {
+    /// Makes the handler return through a frame that unwinds to this place.
+    pub fn redirect_unwinders(&mut self, pc: u64, sp: u64) {
+        (self.true_pc, self.shown_pc, self.shown_sp) = (self.pc, pc, sp);
+        self.restorer = &raw const itt_signal_restorer as u64;
+    }
+}
+
+extern "C" fn arrive(signal: u32, index: usize, ucontext: u64, stack: *mut Context) -> u64 {
+    // SAFETY: only the kernel passes a context that lies directly above the return address.
+    let context = (ucontext == stack as u64 + 8).then(|| unsafe { &mut *stack });
+    signals::arrive(index, signal, context)
+}
+
+extern "C" fn depart(context: &mut Context) {
+    signals::depart(context);
+}
+
+global_asm!(
+    include_str!("signal_frame.s"),
+    arrive = sym arrive,
+    depart = sym depart,
+    THUNKS = const THUNKS,
+    RT_SIGRETURN = const RT_SIGRETURN,
+    // From the stack pointer after the handler has returned.
+    REGISTERS = const offset_of!(Context, registers) - 8,
+    SHOWN_PC = const offset_of!(Context, shown_pc) - 8,
+    SHOWN_SP = const offset_of!(Context, shown_sp) - 8,
+);
