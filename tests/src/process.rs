@@ -228,12 +228,13 @@ pub fn status_field(pid: Pid, field: &str) -> Option<String> {
 }
 
 fn holds_in_time(mut condition: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + TIME_LIMIT;
+    let start = Instant::now();
     while !condition() {
-        if Instant::now() > deadline {
+        if start.elapsed() > TIME_LIMIT {
             return false;
         }
-        sleep(Duration::from_millis(3));
+        // The benchmark times whole commands through this, so it may oversleep by only 1%.
+        sleep((start.elapsed() / 100).min(Duration::from_millis(10)));
     }
     true
 }

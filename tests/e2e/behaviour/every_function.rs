@@ -49,7 +49,7 @@ cases!(
     a_difficult_program_is_unchanged,
     |command| {
         let (source, argument) = command.split_once(' ').map_or((command, None), |(source, rest)| (source, Some(rest)));
-        let program = Program::new(source).flags("-rdynamic").build();
+        let program = Program::new(source).flags(if source.ends_with(".rs") { "" } else { "-rdynamic" }).build();
         Scratch::new().trace_unchanged(&EVERYTHING, &Vec::from_iter([Some(&*program), argument].into_iter().flatten()));
     },
     {

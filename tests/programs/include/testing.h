@@ -26,7 +26,7 @@
     ((condition) ? (void)0 : (printf("line %d failed: %s\n", __LINE__, #condition), fflush(stdout), _exit(1)))
 
 // Makes the compiler believe that a value is used and that memory has changed.
-#define KEEP(value) __asm__ volatile("" : : "g"(value) : "memory")
+#define KEEP(value) ({ __asm__ volatile("" : : "g"(value) : "memory"); })
 
 // Defines a function in assembly, with a size, unwind information and padding before it.
 #define ASM_FUNCTION(name, body)                                                            \
