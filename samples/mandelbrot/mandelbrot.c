@@ -79,8 +79,8 @@ static void *Painter(void *argument) {
 
 static int Save(const char *path) {
     FILE *file = fopen(path, "wb");
-    return file && fprintf(file, "P6\n%d %d\n255\n", WIDTH, HEIGHT) > 0 && fwrite(video, sizeof video, 1, file) &&
-           fclose(file) == 0;
+    return file && fprintf(file, "P6\n%d %d\n255\n", WIDTH, HEIGHT) > 0 &&
+           fwrite(video, sizeof video, 1, file) && fclose(file) == 0;
 }
 
 int main(int argc, char **argv) {

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::ops::RangeInclusive;
 
+use rustix::process::Signal;
+
 use crate::{Recording, Scratch, Slice, Trace, task_options};
 
 const LEDGER_FILE: &str = "ledger.bin";
@@ -18,9 +20,18 @@ const MOST_CALLS_TO_LOAD: usize = 150_000;
 /// the same, and the trace must agree with the ledger.
 #[track_caller]
 pub fn verify(argv: &[&str]) -> Recording {
+    verify_ending(argv, None)
+}
+
+/// As [`verify`], for a program that dies of `signal` if there is one.
+#[track_caller]
+pub fn verify_ending(argv: &[&str], signal: Option<Signal>) -> Recording {
     let scratch = Scratch::new();
     let untraced = scratch.run(argv);
-    assert!(untraced.status.code().is_none_or(|code| code == 0), "{untraced}");
+    match signal {
+        Some(signal) => untraced.assert_killed_by(signal),
+        None => untraced.assert_success(),
+    };
     let rehearsal = Ledger::take(&scratch);
     let options = [vec!["--strict"], task_options(rehearsal.names())].concat();
     let recording = scratch.trace(&options, argv);

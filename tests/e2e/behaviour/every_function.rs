@@ -31,27 +31,36 @@ cases!(a_real_program_is_unchanged, assert_unchanged, {
     python: "/usr/bin/python3 -I -S -c 'import json, threading, zlib
 t = threading.Thread(target=lambda: print(json.dumps({n: zlib.crc32(bytes(n)) for n in range(50)})))
 t.start(); t.join()'",
-    perl: r#"perl -e 'use POSIX; eval { die "caught\n" }; print $@, join(",", sort map { floor($_ / 3) } 1..200)'"#,
-    lua: "lua5.4 -e 'local next_square = coroutine.wrap(function() for i = 1, 99 do coroutine.yield(i * i) end end)
+    perl: r#"perl -e 'use POSIX; eval { die "caught\n" };
+          print $@, join(",", sort map { floor($_ / 3) } 1..200)'"#,
+    lua: "lua5.4 -e 'local next_square = coroutine.wrap(function()
+              for i = 1, 99 do coroutine.yield(i * i) end end)
           for i = 1, 99 do print(next_square(), pcall(error, i)) end'",
-    bash: "bash -c 'f() { (( $1 < 2 )) && echo 1 || echo $(( $1 * $(f $(( $1 - 1 ))) )); }; trap \"echo bye\" EXIT; f 6'",
+    bash: "bash -c 'f() { (( $1 < 2 )) && echo 1 || echo $(( $1 * $(f $(( $1 - 1 ))) )); };
+           trap \"echo bye\" EXIT; f 6'",
     git: "rm -rf repo && /usr/bin/git init -q repo && cd repo && cp ../tiny.cpp . && /usr/bin/git add . &&
           /usr/bin/git write-tree && /usr/bin/git diff --cached --stat",
     cxx_compiler: "g++ -O2 -S -o - tiny.cpp",
     xz: "xz -1 -T2 --block-size=100000 -c numbers | xz -d -T2 | cksum",
     zstd: "zstd -3 -T2 -c numbers | cksum",
     ripgrep: "rg -j2 --count-matches '^9+[0-4]' numbers tiny.cpp | sort",
-    sqlite: "sqlite3 :memory: 'create table t as select value from generate_series(1, 500); select sum(value) from t'",
+    sqlite: "sqlite3 :memory: 'create table t as select value from generate_series(1, 500);
+             select sum(value) from t'",
     sort: "head -5000 numbers | sort -n | cksum",
 });
 
+/// The command is a source file and its program's arguments.
+fn assert_built_program_unchanged(command: &str) {
+    let mut argv = Vec::from_iter(command.split(' '));
+    let program =
+        Program::new(argv[0]).flags(if argv[0].ends_with(".rs") { "" } else { "-rdynamic" }).build();
+    argv[0] = &program;
+    Scratch::new().trace_unchanged(&EVERYTHING, &argv);
+}
+
 cases!(
     a_difficult_program_is_unchanged,
-    |command| {
-        let (source, argument) = command.split_once(' ').map_or((command, None), |(source, rest)| (source, Some(rest)));
-        let program = Program::new(source).flags(if source.ends_with(".rs") { "" } else { "-rdynamic" }).build();
-        Scratch::new().trace_unchanged(&EVERYTHING, &Vec::from_iter([Some(&*program), argument].into_iter().flatten()));
-    },
+    assert_built_program_unchanged,
     {
         exceptions: "unwinding/exceptions.cpp",
         long_jumps: "unwinding/long_jumps.c",

@@ -1,6 +1,7 @@
 //! Calls that are left without returning, and code that looks at its callers.
 
 use itt_tests::{Program, Scratch, build, ledger, task_options};
+use rustix::process::Signal;
 
 use super::verify;
 
@@ -26,7 +27,11 @@ optimised_builds!(
 
 cases!(
     calls_open_at_the_end_are_unfinished,
-    |how| verify("unwinding/endings.c", "gcc", &[how]),
+    |how| {
+        let fatal = [("crash", Signal::SEGV), ("abort", Signal::ABORT), ("kill", Signal::KILL)];
+        let signal = fatal.into_iter().find_map(|(name, signal)| (name == how).then_some(signal));
+        ledger::verify_ending(&[&build("unwinding/endings.c"), how], signal);
+    },
     { exit: "exit", immediate_exit: "_exit", exec: "exec", crash: "crash", abort: "abort", sigkill: "kill" }
 );
 

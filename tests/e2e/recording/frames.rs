@@ -1,4 +1,6 @@
-//! Every kind of frame. The game loop calls `begin_scene`, `draw_scene`, `end_scene` and `present` twelve times.
+//! Every kind of frame.
+//!
+//! The game loop calls `begin_scene`, `draw_scene`, `end_scene` and `present` twelve times.
 
 use itt_tests::ledger::Ledger;
 use itt_tests::{Scratch, Slice, Slices, Trace, build};

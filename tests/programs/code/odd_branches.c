@@ -6,11 +6,13 @@ long branches_to_ret(long value), ends_in_rep_ret(long value), triple(long value
 
 // A turn of either loop is not a call.
 ASM_FUNCTION(loops_to_start, "0: add %rdi, %rsi\n dec %rdi\n jnz 0b\n mov %rsi, %rax\n ret");
-ASM_FUNCTION(loops_from_afar, "0: add %rdi, %rsi\n .fill 200, 1, 0x90\n dec %rdi\n jnz 0b\n mov %rsi, %rax\n ret");
+ASM_FUNCTION(loops_from_afar,
+             "0: add %rdi, %rsi\n .fill 200, 1, 0x90\n dec %rdi\n jnz 0b\n mov %rsi, %rax\n ret");
 ASM_FUNCTION(triple, "lea (%rdi, %rdi, 2), %rax\n ret");
 ASM_FUNCTION(jumps_if_odd, "test $1, %dil\n jnz triple\n mov %rdi, %rax\n ret");
 // An early `ret` has a branch target on it and another right after it.
-ASM_FUNCTION(branches_to_ret, "mov $7, %eax\n cmp $3, %rdi\n jb 1f\n ja 2f\n inc %eax\n 1: ret\n 2: add $2, %eax\n ret");
+ASM_FUNCTION(branches_to_ret,
+             "mov $7, %eax\n cmp $3, %rdi\n jb 1f\n ja 2f\n inc %eax\n 1: ret\n 2: add $2, %eax\n ret");
 ASM_FUNCTION(ends_in_rep_ret, "mov %rdi, %rax\n test %rdi, %rdi\n jz 1f\n neg %rax\n 1: rep ret");
 // The callee returns straight onto the `ret`.
 ASM_FUNCTION(calls_at_end, "add $1, %rdi\n nop\n call triple\n ret");

@@ -31,7 +31,8 @@
 // Defines a function in assembly, with a size, unwind information and padding before it.
 #define ASM_FUNCTION(name, body)                                                            \
     __asm__(".pushsection .text\n.p2align 4\n.globl " #name "\n.type " #name ", @function\n" \
-            #name ":\n.cfi_startproc\n" body "\n.cfi_endproc\n.size " #name ", .-" #name "\n.p2align 4\n.popsection")
+            #name ":\n.cfi_startproc\n" body "\n.cfi_endproc\n.size " #name ", .-" #name        \
+            "\n.p2align 4\n.popsection")
 
 // Nanoseconds on the trace's clock.
 HELPER uint64_t now(void) {

@@ -9,8 +9,8 @@ static int scribble(int seed) {
     int mappings = 0;
     for (char line[512], access[5]; fgets(line, sizeof line, maps);) {
         uint64_t *start, *end;
-        if (!strstr(line, "/memfd:itt-inject-events") || sscanf(line, "%p-%p %4s", (void **)&start, (void **)&end, access) != 3 ||
-            access[1] != 'w')
+        if (!strstr(line, "/memfd:itt-inject-events") ||
+            sscanf(line, "%p-%p %4s", (void **)&start, (void **)&end, access) != 3 || access[1] != 'w')
             continue;
         mappings++;
         for (uint64_t *word = start; word < end && word < start + MOST_BYTES / 8; word++)

@@ -19,13 +19,15 @@ __attribute__((used)) uint32_t components;
 #define EACH_REGISTER(instruction)                                                         \
     ".set at, 0\n .irp r, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15\n" \
     instruction "\n .set at, at + 8\n .endr\n"
-#define EXTENDED(instruction, state) "mov components(%rip), %eax\n xor %edx, %edx\n" instruction " " state "+128(%rip)\n"
+#define EXTENDED(instruction, state) \
+    "mov components(%rip), %eax\n xor %edx, %edx\n" instruction " " state "+128(%rip)\n"
 #define LOAD(state) \
     EXTENDED("xrstor", state) "push " state "+120(%rip)\n popf\n" EACH_REGISTER("mov " state "+at(%rip), %\\r")
 #define STORE(state) \
     EACH_REGISTER("mov %\\r, " state "+at(%rip)") "pushf\n pop " state "+120(%rip)\n" EXTENDED("xsave", state)
 
-void call_with_state(void), observe(void), observe_by_ret(void), observe_by_jump(void), observe_by_pointer(void);
+void call_with_state(void), observe(void);
+void observe_by_ret(void), observe_by_jump(void), observe_by_pointer(void);
 ASM_FUNCTION(call_with_state, STORE("own") LOAD("given") "push %rax\n call *callee(%rip)\n lea 8(%rsp), %rsp\n"
                               STORE("received") LOAD("own") "ret");
 ASM_FUNCTION(observe, STORE("seen") LOAD("answer") "ret");
@@ -74,7 +76,8 @@ static void compare(const char *when, struct state *found, struct state *expecte
     CHECK(memcmp(found->extended, expected->extended, 5) == 0);
     CHECK(memcmp(found->extended + 24, expected->extended + 24, 4) == 0);
     for (int i = 0; i < part_count; i++)
-        CHECK(memcmp(found->extended + parts[i].offset, expected->extended + parts[i].offset, parts[i].size) == 0);
+        CHECK(memcmp(found->extended + parts[i].offset, expected->extended + parts[i].offset,
+                     parts[i].size) == 0);
 }
 
 static void *run(void *unused) {
@@ -94,7 +97,9 @@ static void *run(void *unused) {
 
 int main(int argc, char **argv) {
     CHECK(argc == 2);
-    callee = strstr(argv[1], "pointer") ? observe_by_pointer : strstr(argv[1], "jump") ? observe_by_jump : observe_by_ret;
+    callee = strstr(argv[1], "pointer") ? observe_by_pointer
+             : strstr(argv[1], "jump") ? observe_by_jump
+             : observe_by_ret;
     observer = observe;
     find_parts();
     for (int i = 0; i < THREADS; i++) {
