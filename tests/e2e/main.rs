@@ -4,4 +4,5 @@
 mod builds;
 
 mod behaviour;
+mod captures;
 mod recording;

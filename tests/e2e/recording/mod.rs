@@ -6,7 +6,7 @@ mod frames;
 mod names;
 mod output;
 mod report;
-mod sample;
+pub mod sample;
 pub mod sqlite;
 mod tasks;
 

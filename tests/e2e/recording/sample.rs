@@ -4,17 +4,24 @@ use std::collections::BTreeSet;
 
 use itt_tests::compile::make;
 use itt_tests::paths::in_tests;
-use itt_tests::{Scratch, Slices};
+use itt_tests::{Recording, Scratch, Slices};
 
 const LINES: usize = 720;
 const PAINTERS: usize = 4;
 
-fn trace_mandelbrot(rules: &str) -> Slices {
-    let (scratch, samples) = (Scratch::new(), in_tests("../samples"));
-    let program = format!("{}/mandelbrot", make(&samples, "samples", "mandelbrot"));
-    let rules = format!("{samples}/mandelbrot/{rules}");
-    let recording = scratch.trace(&["--quiet", "--strict", "--rules", &rules], &[&program, "picture.ppm"]);
+/// Builds a sample and traces it with a rules file under `samples/`, which must cause no warning.
+pub fn trace_sample(scratch: &Scratch, program: &str, rules: &str, arguments: &[&str]) -> Recording {
+    let samples = in_tests("../samples");
+    let program = format!("{}/{program}", make(&samples, "samples", program));
+    let options = ["--quiet", "--strict", "--rules", &format!("{samples}/{rules}")];
+    let recording = scratch.trace(&options, &[&[program.as_str()], arguments].concat());
     recording.run.assert_success().assert_silent();
+    recording
+}
+
+fn trace_mandelbrot(rules: &str) -> Slices {
+    let scratch = Scratch::new();
+    let recording = trace_sample(&scratch, "mandelbrot", &format!("mandelbrot/{rules}"), &["picture.ppm"]);
     assert!(scratch.read("picture.ppm").starts_with(b"P6"));
     let slices = recording.slices();
     for step in ["GenScanLine", "GenColors", "CopyBufferToVideo"] {
