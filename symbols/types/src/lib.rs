@@ -5,15 +5,19 @@
 //!   [`Declarations`], which lay C text pasted from a header over another source.
 //! - [`Convention`] places a prototype's values in registers and on the stack.
 
+mod convention;
 mod function;
 mod graph;
+mod header;
 mod source;
 mod target;
 
+pub use convention::{Convention, Placement};
 pub use function::{Function, Gone, Location, Parameter, Piece, Place, Value};
 pub use graph::{
-    Array, BitField, Enum, Enumerator, Field, FieldRole, FloatFormat, InlineText, Kind, Member, Passing,
-    Pointer, Prototype, Record, Text, Type,
+    Array, BitField, Enum, Enumerator, Field, FieldRole, FloatFormat, InlineText, Kind, MAX_TYPE_DEPTH,
+    Member, Passing, Pointer, Prototype, Record, Text, Type,
 };
+pub use header::{Declarations, ParseError, Problem};
 pub use source::{Global, LookupError, NoDebugInfo, TypeSource};
-pub use target::{Convention, CxxLibrary, Target};
+pub use target::{CxxLibrary, Target};

@@ -14,11 +14,15 @@ use crate::LookupError;
 
 const POINTER_SIZE: u64 = 8;
 
+/// How deeply types may contain one another.
+pub const MAX_TYPE_DEPTH: u32 = 128;
+
 /// A type, cheap to clone. A typedef is its target under another name, so [`Type::kind`] sees through it.
 #[derive(Clone)]
 pub struct Type {
     name: Option<Arc<str>>,
     kind: Arc<Kind>,
+    depth: u32,
 }
 
 #[derive(Debug)]
@@ -138,11 +142,18 @@ impl Pointer {
 impl Type {
     /// A type that is spelled from its parts, as pointers, arrays and anonymous structs are.
     pub fn new(kind: Kind) -> Self {
-        Self { name: None, kind: Arc::new(kind) }
+        let inner = match &kind {
+            Kind::Pointer(Pointer { pointee: Pointee::Known(ty), .. }) => Some(ty.depth),
+            Kind::Array(array) => Some(array.element.depth),
+            Kind::Record(record) => record.fields.iter().map(|field| field.ty.depth).max(),
+            Kind::Function(f) => f.parameters.iter().chain([&f.result]).map(|ty| ty.depth).max(),
+            _ => None,
+        };
+        Self { name: None, kind: Arc::new(kind), depth: inner.unwrap_or(0) + 1 }
     }
 
     pub fn named(name: &str, kind: Kind) -> Self {
-        Self { name: Some(name.into()), kind: Arc::new(kind) }
+        Self::new(kind).alias(name)
     }
 
     pub fn void() -> Self {
@@ -151,7 +162,7 @@ impl Type {
 
     /// This type under a typedef's name.
     pub fn alias(&self, name: &str) -> Self {
-        Self { name: Some(name.into()), kind: self.kind.clone() }
+        Self { name: Some(name.into()), ..self.clone() }
     }
 
     pub fn pointer_to(pointee: Type) -> Self {
@@ -173,6 +184,12 @@ impl Type {
 
     pub fn kind(&self) -> &Kind {
         &self.kind
+    }
+
+    /// Whether types nest deeper than [`MAX_TYPE_DEPTH`] here. Readers refuse such a type, so that
+    /// code may recurse over the rest.
+    pub fn is_too_deep(&self) -> bool {
+        self.depth > MAX_TYPE_DEPTH
     }
 
     /// The size in bytes. `None` for `void`, functions, incomplete types and sizes that overflow.

@@ -100,3 +100,23 @@ impl Record {
         own
     }
 }
+
+impl Passing {
+    /// How a record is passed, given what its own constructors and destructor imply.
+    pub fn of_record(own: Self, fields: &[Field]) -> Self {
+        fields.iter().map(|field| Self::of_field(&field.ty)).fold(own, |all, one| match (all, one) {
+            (Self::ByReference, _) | (_, Self::ByReference) => Self::ByReference,
+            (Self::ByValue, Self::ByValue) => Self::ByValue,
+            _ => Self::Unknown,
+        })
+    }
+
+    fn of_field(ty: &Type) -> Self {
+        match ty.kind() {
+            Kind::Record(record) => record.passing,
+            Kind::Array(array) => Self::of_field(&array.element),
+            Kind::Incomplete(_) => Self::Unknown,
+            _ => Self::ByValue,
+        }
+    }
+}
