@@ -1,9 +1,17 @@
 //! The ITT event model. The recorder and the trace reader produce it; writers and analyses consume it.
 
+mod number;
+mod sink;
+mod value;
+
 use serde::{Deserialize, Serialize};
 
+pub use number::Number;
+pub use sink::Sink;
+pub use value::{Arg, NumberType, Value};
+
 /// Nanoseconds on the system's boot-time clock.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Timestamp(pub u64);
 
 /// A length of time in nanoseconds.
@@ -11,25 +19,30 @@ pub struct Timestamp(pub u64);
 pub struct Nanos(pub u64);
 
 impl Timestamp {
+    #[inline]
     pub fn since(self, earlier: Timestamp) -> Nanos {
         Nanos(self.0.saturating_sub(earlier.0))
     }
 }
 
 /// A process, numbered from 0 in order of appearance. It stays the same across `exec`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ProcessKey(pub u32);
 
 /// A thread, numbered from 0 in order of appearance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct ThreadKey(pub u32);
 
 /// A name in a domain, numbered from 0 in order of appearance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Label(pub u32);
 
+/// The name of an argument, numbered from 0 in order of appearance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key(pub u32);
+
 /// How a task or frame came to its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
     Returned,
     /// Left by an exception, `longjmp` or cancellation.
@@ -40,8 +53,20 @@ pub enum Ending {
     TailCall,
 }
 
+impl Ending {
+    /// The value of the `ended` argument, which an ordinary return goes without.
+    pub fn name(self) -> Option<&'static str> {
+        match self {
+            Ending::Returned => None,
+            Ending::Unwound => Some("unwound"),
+            Ending::Unfinished => Some("unfinished"),
+            Ending::TailCall => Some("tail call"),
+        }
+    }
+}
+
 /// Where a task is drawn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Placement {
     /// On its thread's track, where tasks nest properly and never share a timestamp.
     Thread,
@@ -49,12 +74,14 @@ pub enum Placement {
     Fiber,
     /// On a lane under its domain: it was paired from a `begin` and an `end` function.
     Paired,
+    /// Nowhere: it only counts in the statistics, and takes no room in the trace.
+    Hidden,
 }
 
 /// A finished task. Tasks arrive as they end, so a callee comes before its caller; a call that was
 /// unwound or suspended may arrive much later.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Task {
+pub struct Task<'a> {
     /// The thread on which it began.
     pub thread: ThreadKey,
     pub label: Label,
@@ -66,18 +93,45 @@ pub struct Task {
     pub recursive: bool,
     pub placement: Placement,
     pub ending: Ending,
+    /// It took longer than its rule's `slow`.
+    pub slow: bool,
+    pub args: &'a [Arg<'a>],
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+impl Task<'_> {
+    #[inline]
+    pub fn duration(&self) -> Nanos {
+        self.end.since(self.start)
+    }
+
+    /// The time that no task under it accounts for.
+    #[inline]
+    pub fn self_time(&self) -> Nanos {
+        Nanos(self.duration().0.saturating_sub(self.in_children.0))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum FrameType {
     Slow,
     Good,
     Fast,
 }
 
+impl FrameType {
+    /// The value of the `frame_type` argument.
+    pub fn name(self) -> &'static str {
+        match self {
+            FrameType::Slow => "slow",
+            FrameType::Good => "good",
+            FrameType::Fast => "fast",
+        }
+    }
+}
+
 /// A finished frame. Frames of one domain may overlap.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Frame {
+pub struct Frame<'a> {
     pub thread: ThreadKey,
     pub label: Label,
     /// Counts the frames of this label from 0.
@@ -86,6 +140,39 @@ pub struct Frame {
     pub end: Timestamp,
     pub frame_type: FrameType,
     pub ending: Ending,
+    pub args: &'a [Arg<'a>],
+}
+
+impl Frame<'_> {
+    pub fn duration(&self) -> Nanos {
+        self.end.since(self.start)
+    }
+}
+
+/// What a marker or a piece of metadata applies to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Scope {
+    Global,
+    Process(ProcessKey),
+    Thread(ThreadKey),
+}
+
+/// An event without a duration.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Marker<'a> {
+    pub scope: Scope,
+    pub label: Label,
+    pub time: Timestamp,
+    pub args: &'a [Arg<'a>],
+}
+
+/// The value that a process's counter has from `time` on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Counter {
+    pub process: ProcessKey,
+    pub label: Label,
+    pub time: Timestamp,
+    pub value: Number,
 }
 
 /// What is known before the program starts.
@@ -111,22 +198,4 @@ pub enum Gap {
     Untraced { pid: u32, program: String, reason: String },
     /// Events that were overwritten or had no room.
     Lost { events: u64, reason: String },
-}
-
-/// Receives a recording. A key or label is always introduced before it is used.
-pub trait Sink {
-    /// Called once, first.
-    fn begin(&mut self, run: &RunInfo);
-    /// Introduces a process, or renames it.
-    fn process(&mut self, process: ProcessKey, pid: u32, name: &str);
-    /// Introduces a thread, or renames it.
-    fn thread(&mut self, thread: ThreadKey, process: ProcessKey, tid: u32, name: &str);
-    /// The thread is gone, so its buffers can go too. A suspended call of its may still arrive.
-    fn thread_ended(&mut self, thread: ThreadKey);
-    fn label(&mut self, label: Label, name: &str, domain: &str);
-    fn task(&mut self, task: &Task);
-    fn frame(&mut self, frame: &Frame);
-    /// The thread waited for the injector to make room for its events.
-    fn stall(&mut self, thread: ThreadKey, start: Timestamp, end: Timestamp);
-    fn gap(&mut self, gap: &Gap);
 }
