@@ -44,10 +44,12 @@ pub struct Hook {
 }
 
 /// What the recorder must know of a hook that was placed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Placed {
     /// It may jump to another function, which then starts with the same stack pointer.
     pub may_tail_call: bool,
+    /// The imported functions that it may end in, which are then entered from an anchor.
+    pub anchored_imports: Vec<String>,
 }
 
 /// Why a hook cannot be made safe.

@@ -134,7 +134,11 @@ impl Planner<'_, '_> {
             anchor: mark.is_none(),
         };
         self.probes.entries.insert(at, probe);
-        Ok(Placed { may_tail_call: reach.may_tail_call })
+        let imports = reach.import_slots.iter().filter_map(|&slot| self.survey.code.import_at(slot));
+        Ok(Placed {
+            may_tail_call: reach.may_tail_call,
+            anchored_imports: imports.map(str::to_owned).collect(),
+        })
     }
 
     /// Returns whether some exit depends on a mark, or nothing if they cannot all be probed.

@@ -71,12 +71,6 @@ impl Survey<'_> {
     pub fn reads_return_address(&mut self, entry: Offset) -> bool {
         self.reach(entry, TailCalls::Follow).reads_return_address
     }
-
-    /// The imported functions that this one may end in.
-    pub fn tail_called_imports(&mut self, entry: Offset) -> Vec<String> {
-        let slots = self.reach(entry, TailCalls::Follow).import_slots;
-        slots.into_iter().filter_map(|slot| self.code.import_at(slot)).map(str::to_owned).collect()
-    }
 }
 
 impl Walk<'_, '_> {

@@ -232,6 +232,8 @@ impl Regions {
         // Holds the window's place, so that nothing is evicted from it.
         self.insert(window, Link::Island(from));
         let island = self.find_padding(survey, from).or_else(|| self.evict(survey, window.listing, from));
+        // Only an entry is worth slowing another function for: an exit can do without its probe.
+        let island = island.or_else(|| window.entry.and_then(|_| self.evict_neighbour(survey, from)));
         let Some(island) = island else { return false };
         self.islands.insert(island);
         self.journal.push(Change::Island(island));
@@ -258,7 +260,15 @@ impl Regions {
         })
     }
 
-    /// Moves a longer run of the same function out of the way, which frees all but its first bytes.
+    fn evict_neighbour(&mut self, survey: &mut Survey, from: Offset) -> Option<Offset> {
+        survey.units_near(from..from).find_map(|unit| {
+            // A fragment may be entered through the jump tables of a function that has not been read.
+            let listing = Some(survey.listing(unit)).filter(|listing| !listing.is_fragment())?;
+            self.evict(survey, &listing, from)
+        })
+    }
+
+    /// Moves a longer run of instructions out of the way, which frees all but its first bytes.
     fn evict(&mut self, survey: &Survey, listing: &Listing, from: Offset) -> Option<Offset> {
         Self::near(listing, from).filter(|_| !listing.opaque).find_map(|index| {
             let first = listing.instructions[index];

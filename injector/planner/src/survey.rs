@@ -14,7 +14,7 @@ pub struct Survey<'a> {
     /// One bit for each byte of code: whether it may be reached other than from within its own unit by a
     /// direct jump. Such a byte must stay the start of an instruction.
     pinned: Vec<u64>,
-    origin: Offset,
+    pub(crate) origin: Offset,
     scanned: bool,
 }
 

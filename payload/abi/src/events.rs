@@ -47,7 +47,8 @@ pub mod kind {
     pub const RETURN: u32 = 1;
     /// The calls with this stack pointer go on, but their return will not be seen.
     pub const RETURN_UNSEEN: u32 = 2;
-    /// An unwinder leaves this stack pointer. The body is the one it lands on.
+    /// An unwinder leaves this stack pointer. The body is the one it lands on, then the end of the alternate
+    /// signal stack if it leaves that, or else 0.
     pub const UNWIND: u32 = 3;
     /// The same for `longjmp`, which may also be switching between coroutines.
     pub const LONG_JUMP: u32 = 4;
@@ -84,8 +85,9 @@ impl Record {
     pub const STACK_BYTE: usize = 6;
     pub const KIND_BYTE: usize = 12;
 
-    pub const fn new(time: u64, stack: u64, kind: u32, fingerprint: u16) -> Self {
-        let tag = (kind | (fingerprint as u32) << kind::BITS) as u64;
+    /// `tag` is the kind, with the fingerprint above it.
+    pub const fn new(time: u64, stack: u64, tag: u32) -> Self {
+        let tag = tag as u64;
         Self([time & Self::TIME_MASK | stack << 48, (stack >> 16) & 0xffff_ffff | tag << 32])
     }
 

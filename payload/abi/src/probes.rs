@@ -62,6 +62,8 @@ pub mod system_call {
 #[repr(C)]
 pub struct TrampolineHeader {
     pub routines: [u64; Routine::COUNT],
+    /// The address of the module's code.
+    pub code: u64,
     /// The offset of the first `Origin` from this header.
     pub origins: u32,
     pub origin_count: u32,
@@ -74,7 +76,7 @@ pub struct TrampolineHeader {
 pub struct Origin {
     /// From the header.
     pub offset: u32,
-    /// From the module's bias.
+    /// From the module's code.
     pub original: u32,
     /// Bytes that the trampoline has pushed at this point.
     pub pushed: u16,

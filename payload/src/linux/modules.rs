@@ -171,7 +171,7 @@ pub fn adopt_trampolines(bias: u64, address: u64, length: u64) {
 #[derive(Clone, Copy)]
 pub struct Trampolines {
     pub address: u64,
-    pub bias: u64,
+    pub code: u64,
     pub origins: &'static [Origin],
 }
 
@@ -184,7 +184,7 @@ pub fn trampolines_at(pc: u64) -> Option<Trampolines> {
             let header = &*(address as *const TrampolineHeader);
             let first = (address + u64::from(header.origins)) as *const Origin;
             let origins = core::slice::from_raw_parts(first, header.origin_count as usize);
-            Trampolines { address, bias: module.bias.load(Relaxed), origins }
+            Trampolines { address, code: header.code, origins }
         })
     })
 }

@@ -73,7 +73,7 @@ fn translate(signal: u32, context: &mut Context) -> Option<()> {
     let offset = (context.pc - trampolines.address) as u32;
     let following = trampolines.origins.partition_point(|origin| origin.offset <= offset);
     let origin = trampolines.origins.get(following.checked_sub(1)?)?;
-    let original = trampolines.bias.wrapping_add(origin.original.into());
+    let original = trampolines.code.wrapping_add(origin.original.into());
     context.redirect_unwinders(original, context.sp + u64::from(origin.pushed));
     // Other handlers keep the true context, since one that preempts green threads resumes it elsewhere.
     if FAULTS.contains(&signal) && origin.flags & Origin::MOVED != 0 && origin.offset == offset {
@@ -87,7 +87,7 @@ pub fn depart(context: &mut Context) {
     if context.pc == context.shown_pc {
         context.pc = context.true_pc;
     } else if let Some(trampolines) = trampolines_at(context.true_pc) {
-        let wanted = context.pc.wrapping_sub(trampolines.bias);
+        let wanted = context.pc.wrapping_sub(trampolines.code);
         let replaces =
             |origin: &&Origin| origin.flags & Origin::REPLACES != 0 && wanted == origin.original.into();
         if let Some(origin) = trampolines.origins.iter().find(replaces) {

@@ -17,6 +17,7 @@ const MADVISE: u32 = 28;
 const GETPID: u32 = 39;
 const FLOCK: u32 = 73;
 const GETPPID: u32 = 110;
+const SIGALTSTACK: u32 = 131;
 const PRCTL: u32 = 157;
 const GETTID: u32 = 186;
 const FUTEX: u32 = 202;
@@ -77,6 +78,16 @@ pub fn boot_time_nanoseconds() -> u64 {
     // SAFETY: the kernel writes one timespec.
     let _ = unsafe { call(CLOCK_GETTIME, [CLOCK_BOOTTIME, &raw mut time as u64]) };
     time[0] * 1_000_000_000 + time[1]
+}
+
+/// The alternate signal stack, if this thread is running on it.
+pub fn active_signal_stack() -> Option<core::ops::Range<u64>> {
+    const SS_ONSTACK: u64 = 1;
+    let mut stack = [0u64; 3];
+    // SAFETY: the kernel writes one `stack_t`.
+    unsafe { call(SIGALTSTACK, [0, &raw mut stack as u64]) }.ok()?;
+    let [start, flags, size] = stack;
+    (flags & SS_ONSTACK != 0).then_some(start..start + size)
 }
 
 pub fn futex_wait(word: &AtomicU32, expected: u32, milliseconds: u64) {

@@ -93,7 +93,7 @@ impl Writer {
         let mut cursor = self.cursor.load(Relaxed) as *const AtomicU64;
         // SAFETY: `make_room` left space for a record and its body in a chunk that stays mapped.
         unsafe {
-            for word in Record::new(now(), stack, kind, 0).0.into_iter().chain(body.into_iter().flatten()) {
+            for word in Record::new(now(), stack, kind).0.into_iter().chain(body.into_iter().flatten()) {
                 (*cursor).store(word, Relaxed);
                 cursor = cursor.add(1);
             }

@@ -7,7 +7,7 @@ use core::sync::atomic::{AtomicU8, AtomicU64};
 use itt_abi::events::{Chunk, Record, kind};
 use itt_abi::probes::{Callout, Routine, SKIP_SYSTEM_CALL};
 
-use crate::linux::{modules, start, system_calls};
+use crate::linux::{modules, start, sys, system_calls};
 use crate::record::threads::{IDENTITY_OFFSET, PROCESS, Process};
 use crate::record::writer::Writer;
 use crate::record::{self, now};
@@ -89,12 +89,19 @@ struct CalloutFrame {
     value: u64,
 }
 
-extern "C" fn callout(frame: &mut CalloutFrame) {
+extern "C" fn callout(frame: &mut CalloutFrame, fingerprint: u32) {
     let stack = &raw const *frame as u64;
+    let land = |kind, target: u64| {
+        // A jump within one stack goes a short way up, and needs no system call.
+        let near = target.wrapping_sub(stack) < 4096;
+        let signal_stack = if near { None } else { sys::active_signal_stack() };
+        let left = signal_stack.filter(|range| !range.contains(&target)).map_or(0, |range| range.end);
+        record::event(kind | fingerprint, stack, Some([target, left]));
+    };
     match frame.reason {
         Callout::Loader => modules::announce_changes(),
-        Callout::Unwind => record::event(kind::UNWIND, stack, Some([frame.value + 8, 0])),
-        Callout::LongJump => record::event(kind::LONG_JUMP, stack, Some([frame.value, 0])),
+        Callout::Unwind => land(kind::UNWIND, frame.value + 8),
+        Callout::LongJump => land(kind::LONG_JUMP, frame.value),
         Callout::SystemCall => {
             let Registers { rax, rdi, rsi, rdx, r10, r8, r9, .. } = frame.registers;
             // SAFETY: the trampoline's next instruction is this system call.

@@ -49,8 +49,19 @@
     restore rax
 .endm
 
-# Calls a Rust function with the address of the saved registers. The payload is built for plain SSE2,
-# which leaves the upper halves of the vector registers alone.
+# Leaves a hash of the callee-saved registers in the top bits of eax. Uses edx.
+.macro fingerprint frame_pointer
+    lea eax, [rbx + 2 * \frame_pointer]
+    lea edx, [r12 + 2 * r13]
+    lea eax, [rax + 4 * rdx]
+    lea edx, [r14 + 2 * r15]
+    lea eax, [rdx + 8 * rax]
+    imul eax, eax, 0x61c88647
+    and eax, -(1 << {KIND_BITS})
+.endm
+
+# Calls a Rust function with the address of the saved registers and their fingerprint. The payload is
+# built for plain SSE2, which leaves the upper halves of the vector registers alone.
 .macro into_rust function
     save rbp
     .cfi_rel_offset rbp, 0
@@ -62,6 +73,9 @@
     push \register
     .endr
     mov rdi, rsp
+    mov rsi, [rbp]
+    fingerprint rsi
+    mov esi, eax
     sub rsp, 256
     and rsp, -16
     .irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
@@ -104,13 +118,7 @@
     mov [rsi + 4], edx
     lea rax, [rsp + SAVED + \depth]
     mov [rsi + {STACK_BYTE}], rax
-    lea eax, [rbx + 2 * rbp]
-    lea edx, [r12 + 2 * r13]
-    lea eax, [rax + 4 * rdx]
-    lea edx, [r14 + 2 * r15]
-    lea eax, [rdx + 8 * rax]
-    imul eax, eax, 0x61c88647
-    and eax, -(1 << {KIND_BITS})
+    fingerprint rbp
     or eax, \kind
     mov [rsi + {KIND_BYTE}], eax
     add rsi, {RECORD_SIZE}

@@ -121,6 +121,12 @@ impl Module {
         end..if shared { end } else { page_end }
     }
 
+    /// The file's bytes at this place, or as many of them as there are.
+    pub fn bytes(&self, at: Offset, length: usize) -> &[u8] {
+        let bytes = self.bytes_from(at);
+        &bytes[..bytes.len().min(length)]
+    }
+
     fn bytes_from(&self, at: Offset) -> &[u8] {
         let bytes = self.loaded().find_map(|segment| {
             let inside = at.0.checked_sub(segment.p_vaddr).filter(|&inside| inside < segment.p_filesz)?;

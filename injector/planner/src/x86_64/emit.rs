@@ -23,7 +23,7 @@ const RIP_RELATIVE: u8 = 0b101;
 const RIP_RELATIVE_SIZE: u8 = 6;
 
 pub fn trampolines(survey: &mut Survey, regions: &Regions, probes: &Probes) -> Trampolines {
-    let mut emitter = Emitter { code: survey.code, probes, out: Assembler::new(), at: Offset(0) };
+    let mut emitter = Emitter { code: survey.code, probes, out: Assembler::new(survey.origin), at: Offset(0) };
     for region in regions.iter() {
         let Some((listing, first)) = survey.locate(region.start) else { continue };
         let count = listing.instructions[first..].partition_point(|instruction| instruction.at < region.end);

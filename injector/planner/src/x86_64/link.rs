@@ -1,7 +1,6 @@
 //! Collects generated code, and fits it to the addresses that it gets in a process.
 
 use std::mem::offset_of;
-use std::ops::Range;
 
 use itt_abi::probes::{Origin, Routine, TrampolineHeader};
 use itt_symbols::Offset;
@@ -47,6 +46,7 @@ struct Relative<T> {
 }
 
 pub struct Assembler {
+ code: Offset,
     bytes: Vec<u8>,
     labels: FxHashMap<Target, usize>,
     relatives: Vec<Relative<Target>>,
@@ -56,8 +56,10 @@ pub struct Assembler {
 }
 
 impl Assembler {
-    pub fn new() -> Self {
+    /// `code` is where the module's code starts.
+    pub fn new(code: Offset) -> Self {
         Self {
+ code,
             bytes: vec![0; size_of::<TrampolineHeader>()],
             labels: FxHashMap::default(),
             relatives: Vec::new(),
@@ -93,7 +95,7 @@ impl Assembler {
 
     /// Says what the next instruction stands for.
     pub fn origin(&mut self, original: Offset, pushed: u16, mut flags: u16) {
-        let (offset, original) = (self.bytes.len() as u32, original.0 as u32);
+        let (offset, original) = (self.bytes.len() as u32, (original - self.code) as u32);
         if let Some(previous) = self.origins.pop_if(|previous| previous.offset == offset) {
             flags |= if previous.original == original { previous.flags } else { 0 };
         }
@@ -129,6 +131,7 @@ impl Assembler {
             relatives: self.relatives.iter().map(resolve).collect(),
             literals: self.literals.iter().map(|&target| place(target)).collect(),
             first_literal,
+ code: self.code,
             bytes: self.bytes,
             regions: self.regions,
         }
@@ -137,6 +140,7 @@ impl Assembler {
 
 /// A module's generated code, which fits any process.
 pub struct Trampolines {
+ code: Offset,
     bytes: Vec<u8>,
     relatives: Vec<Relative<Place>>,
     literals: Vec<Place>,
@@ -165,20 +169,6 @@ impl Trampolines {
         self.bytes.len()
     }
 
-    /// The part of the module that must lie within 2 GiB of the trampolines.
-    pub fn span(&self) -> Range<Offset> {
-        let in_module = |relative: &Relative<Place>| match relative.target {
-            Place::Module(at) => Some(at),
-            Place::Trampolines(_) => None,
-        };
-        let places = self
-            .relatives
-            .iter()
-            .filter_map(in_module)
-            .chain(self.regions.iter().map(|(region, ..)| region.start));
-        places.clone().min().unwrap_or_default()..places.max().unwrap_or_default()
-    }
-
     /// Returns nothing if some distance is too great.
     pub fn link(&self, bias: u64, address: u64, routines: &[u64; Routine::COUNT]) -> Option<Linked> {
         let locate = |place| match place {
@@ -188,6 +178,7 @@ impl Trampolines {
         let distance =
             |from, to| i32::try_from(locate(to).wrapping_sub(locate(from)) as i64).ok().map(i32::to_le_bytes);
         let mut trampolines = self.bytes.clone();
+put(&mut trampolines, offset_of!(TrampolineHeader, code), &locate(Place::Module(self.code)).to_le_bytes());
         for (index, routine) in routines.iter().enumerate() {
             put(&mut trampolines, offset_of!(TrampolineHeader, routines) + 8 * index, &routine.to_le_bytes());
         }

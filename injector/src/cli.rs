@@ -1,0 +1,72 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+/// Records frames and tasks of a program that nobody instrumented, in a trace for Perfetto.
+#[derive(Parser)]
+#[command(
+    version,
+    args_conflicts_with_subcommands = true,
+    subcommand_negates_reqs = true,
+    arg_required_else_help = true
+)]
+#[command(disable_help_subcommand = true)]
+#[command(override_usage = "itt-inject [OPTIONS] <PROGRAM> [ARGS]...\n       itt-inject <COMMAND>")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub record: Record,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the functions and frames of a trace
+    Report(Report),
+}
+
+#[derive(Args)]
+pub struct RuleOptions {
+    /// A rules file; may be repeated
+    #[arg(short, long, value_name = "FILE")]
+    pub rules: Vec<PathBuf>,
+    /// Record each call of the matching functions as a task; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    pub task: Vec<String>,
+    /// Record each call of this function as a frame; may be repeated
+    #[arg(long, value_name = "FUNCTION")]
+    pub frame: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Record {
+    #[command(flatten)]
+    pub rules: RuleOptions,
+    /// The trace: .pftrace, or .json for Chrome's format [default: PROGRAM-DATE-TIME.pftrace]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// Print warnings only
+    #[arg(short, long)]
+    pub quiet: bool,
+    /// Exit with 125 if a rule matched nothing or a hook was refused
+    #[arg(long)]
+    pub strict: bool,
+    /// Do not follow fork or exec
+    #[arg(long)]
+    pub no_children: bool,
+    /// The program to run, and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    pub program: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// [default: the newest trace in this folder]
+    pub trace: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
+}

@@ -1,0 +1,28 @@
+//! One module for each command.
+
+pub mod record;
+pub mod report;
+
+use std::fs::File;
+use std::io::Read;
+
+use itt_rules::{Loader, RuleSet, limits};
+
+use crate::cli::RuleOptions;
+
+/// Rules from the command line go in `domain`.
+fn load_rules(options: &RuleOptions, domain: &str) -> anyhow::Result<RuleSet> {
+    let mut loader = Loader::new(|path| {
+        let mut bytes = Vec::new();
+        File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+    });
+    options.rules.iter().for_each(|path| loader.add_file(path));
+    options.frame.iter().for_each(|function| loader.add_frame(function, domain));
+    options.task.iter().for_each(|pattern| loader.add_task(pattern, domain));
+    let rules = loader.finish()?;
+    anyhow::ensure!(
+        !rules.rules.is_empty(),
+        "there are no rules; name functions with --rules FILE, --task or --frame"
+    );
+    Ok(rules)
+}

@@ -1,0 +1,111 @@
+//! Writes one module's trampolines and patches into a process.
+
+use std::io;
+use std::ops::Range;
+
+use itt_abi::PAGE_SIZE;
+use itt_abi::probes::Routine;
+use itt_planner::{Linked, Trampolines};
+use itt_symbols::{Module, Offset};
+
+use crate::linux::conversation::{Conversation, Op};
+use crate::linux::maps::{Address, Maps};
+
+/// Another thread may take a place between the reading of the maps and its use.
+const ATTEMPTS: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PatchError {
+    #[error("there is no free memory within 2 GiB of its module")]
+    NoRoom,
+    #[error(
+        "its module's code in memory differs from the file; a debugger or another tool may have changed it"
+    )]
+    Changed,
+    #[error("the system does not let the program make new code ({0})")]
+    Forbidden(#[from] io::Error),
+}
+
+impl PatchError {
+    pub fn is_process_gone(&self) -> bool {
+        matches!(self, Self::Forbidden(error) if error.kind() == io::ErrorKind::ConnectionAborted)
+    }
+}
+
+pub struct Target<'a> {
+    pub conversation: &'a mut Conversation,
+    pub maps: &'a mut Maps,
+    pub module: &'a Module,
+    pub bias: u64,
+}
+
+impl Target<'_> {
+    /// No thread may be running the module's code.
+    pub fn patch(
+        &mut self,
+        trampolines: &Trampolines,
+        routines: &[u64; Routine::COUNT],
+    ) -> Result<(), PatchError> {
+        if trampolines.is_empty() {
+            return Ok(());
+        }
+        let (address, linked, spare) = self.place(trampolines, routines)?;
+        let code: Vec<_> = self.module.code_segments().map(|segment| self.pages(segment)).collect();
+        let original =
+            linked.patches.iter().map(|patch| (patch.at, self.module.bytes(patch.at, patch.bytes.len())));
+        let checks: Vec<_> = original.map(|(at, bytes)| Op::Verify(self.address(at), bytes)).collect();
+
+        let mut ops = checks;
+        ops.extend(code.iter().filter(|_| spare).map(|&(start, length)| Op::MakeWritable(start, length)));
+        ops.push(Op::Write(address, &linked.trampolines));
+        if !spare {
+            // Before the module is touched: a system that forbids this would not let its code run again.
+            ops.push(Op::MakeExecutable(address, linked.trampolines.len()));
+            ops.extend(code.iter().map(|&(start, length)| Op::MakeWritable(start, length)));
+        }
+        ops.push(Op::Adopt { trampolines: address, length: linked.trampolines.len(), bias: self.bias });
+        ops.extend(linked.patches.iter().map(|patch| Op::Write(self.address(patch.at), &patch.bytes)));
+        ops.extend(code.iter().map(|&(start, length)| Op::MakeExecutable(start, length)));
+        match self.conversation.run(ops) {
+            Err(error) if error.kind() == io::ErrorKind::InvalidInput => Err(PatchError::Changed),
+            outcome => Ok(outcome.map(drop)?),
+        }
+    }
+
+    /// Maps memory near the module, or else settles for the rest of its last page of code.
+    fn place(
+        &mut self,
+        trampolines: &Trampolines,
+        routines: &[u64; Routine::COUNT],
+    ) -> Result<(Address, Linked, bool), PatchError> {
+        let length = trampolines.len().next_multiple_of(PAGE_SIZE);
+        let extent = self.module.extent();
+        let module = self.address(extent.start)..self.address(extent.end);
+        let is_program = self.module.interpreter().is_some() && self.module.soname().is_none();
+        for address in self.maps.room_near(&module, length as u64, is_program).into_iter().take(ATTEMPTS) {
+            let Some(linked) = trampolines.link(self.bias, address.0, routines) else { continue };
+            match self.conversation.run([Op::Map(address, length)]) {
+                Ok(_) => {
+                    self.maps.add(address..Address(address.0 + length as u64));
+                    return Ok((address, linked, false));
+                }
+                Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => return Err(error.into()),
+                Err(_) => *self.maps = Maps::read(self.conversation.pid)?,
+            }
+        }
+        let spare = self.module.spare_code();
+        let start = Offset(spare.start.0.next_multiple_of(8));
+        let fits = trampolines.len() <= spare.end - start;
+        let linked = trampolines.link(self.bias, self.address(start).0, routines).filter(|_| fits);
+        Ok((self.address(start), linked.ok_or(PatchError::NoRoom)?, true))
+    }
+
+    fn address(&self, at: Offset) -> Address {
+        Address(self.bias.wrapping_add(at.0))
+    }
+
+    fn pages(&self, range: Range<Offset>) -> (Address, usize) {
+        let start = Offset(range.start.0 & !(PAGE_SIZE as u64 - 1));
+        (self.address(start), range.end - start)
+    }
+}

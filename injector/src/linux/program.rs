@@ -1,0 +1,111 @@
+//! Finds a program, and tells whether the payload can be preloaded into it.
+
+use std::ffi::OsStr;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use itt_symbols::Module;
+use rustix::fs::{Access, Mode, access};
+use rustix::process::{getegid, geteuid};
+
+/// As the kernel allows.
+const MAX_INTERPRETERS: usize = 5;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Untraceable {
+    #[error(
+        "it is setuid, setgid or has capabilities, so the loader ignores preloads; trace a copy without them"
+    )]
+    Privileged,
+    #[error("it is a 32-bit program; only x86-64 programs can be traced")]
+    ThirtyTwoBit,
+    #[error("it is not an x86-64 program; only those can be traced")]
+    OtherMachine,
+    #[error("it is a Go program, whose stacks move; use Go's own tracer")]
+    Go,
+    #[error("it is statically linked, so nothing can be preloaded; trace a dynamically linked build")]
+    Static,
+    #[error("it uses musl's loader; trace a build for glibc")]
+    Musl,
+    #[error("it cannot be read ({0}), so its functions cannot be found")]
+    Unreadable(itt_symbols::Error),
+}
+
+#[derive(Default)]
+pub struct Traceable {
+    /// A library that stops the program unless it is the first to be loaded.
+    pub preload_first: Option<String>,
+}
+
+/// Searches PATH as a shell does.
+pub fn find(name: &OsStr) -> io::Result<PathBuf> {
+    let runnable = |path: PathBuf| match access(&path, Access::EXEC_OK) {
+        Ok(()) if path.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        checked => checked.map(|()| path).map_err(io::Error::from),
+    };
+    if name.as_bytes().contains(&b'/') || name.is_empty() {
+        return runnable(name.into());
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
+    let found: Vec<_> = std::env::split_paths(&folders)
+        .map(|folder| folder.join(name))
+        .filter(|path| path.is_file())
+        .collect();
+    let usable = found.iter().find_map(|path| runnable(path.clone()).ok());
+    usable.map_or_else(
+        || Err(io::Error::from_raw_os_error(if found.is_empty() { libc::ENOENT } else { libc::EACCES })),
+        Ok,
+    )
+}
+
+/// `locate` gives the place of a script's interpreter, as this process can open it. What the kernel will
+/// refuse to run counts as traceable, so that the error is the kernel's.
+pub fn inspect(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> Result<Traceable, Untraceable> {
+    let mut path = path.to_owned();
+    for _ in 0..MAX_INTERPRETERS {
+        let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else { break };
+        let file = File::open(&path).map_err(|error| Untraceable::Unreadable(error.into()))?;
+        if let Some(interpreter) = interpreter_of(&file) {
+            path = locate(&interpreter);
+            continue;
+        }
+        let mode = Mode::from_raw_mode(metadata.mode());
+        let has_capabilities = rustix::fs::fgetxattr(&file, "security.capability", &mut [0u8; 64]).is_ok();
+        if mode.contains(Mode::SUID) && metadata.uid() != geteuid().as_raw()
+            || mode.contains(Mode::SGID | Mode::XGRP) && metadata.gid() != getegid().as_raw()
+            || has_capabilities && !geteuid().is_root()
+        {
+            return Err(Untraceable::Privileged);
+        }
+        return match Module::open(&file) {
+            Ok(module) => inspect_module(&module),
+            Err(itt_symbols::Error::ThirtyTwoBit) => Err(Untraceable::ThirtyTwoBit),
+            Err(itt_symbols::Error::OtherMachine) => Err(Untraceable::OtherMachine),
+            Err(itt_symbols::Error::NotElf) => break,
+            Err(error) => Err(Untraceable::Unreadable(error)),
+        };
+    }
+    Ok(Traceable::default())
+}
+
+fn inspect_module(module: &Module) -> Result<Traceable, Untraceable> {
+    match module.interpreter() {
+        _ if module.is_go() => Err(Untraceable::Go),
+        Some(loader) if loader.contains("ld-musl") => Err(Untraceable::Musl),
+        // The loader itself has none, and runs the program that it is given.
+        None if !module.soname().is_some_and(|name| name.starts_with("ld-linux")) => Err(Untraceable::Static),
+        _ => Ok(Traceable {
+            preload_first: module.needed().find(|name| name.starts_with("libasan.")).map(Into::into),
+        }),
+    }
+}
+
+fn interpreter_of(mut file: &File) -> Option<PathBuf> {
+    let mut head = [0; 256];
+    let length = file.read(&mut head).ok()?;
+    let line = head[..length].strip_prefix(b"#!")?.trim_ascii_start();
+    line.split(|byte| b" \t\n".contains(byte)).next().map(|path| OsStr::from_bytes(path).into())
+}

@@ -1,0 +1,89 @@
+//! The trace file. It is opened before the program starts, but emptied only afterwards.
+
+use std::fs::{File, OpenOptions, Permissions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail};
+use itt_trace::Format;
+
+pub const EXTENSION: &str = "pftrace";
+/// Captured text can be private.
+const MODE: u32 = 0o600;
+
+pub struct Output {
+    pub path: PathBuf,
+    file: File,
+    /// It was made by this run, and goes again unless the program starts.
+    provisional: bool,
+}
+
+impl Output {
+    /// `inputs` are files that must not be overwritten.
+    pub fn at(path: &Path, inputs: &[&Path]) -> anyhow::Result<Self> {
+        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        if identity(path).is_some() && inputs.iter().any(|input| identity(input) == identity(path)) {
+            bail!("the trace would overwrite {}, which this run reads; give -o another name", path.display());
+        }
+        let existing = || OpenOptions::new().write(true).create(true).truncate(false).mode(MODE).open(path);
+        let opened = match Self::create(path.to_owned()) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+                existing().map(|file| Self { path: path.to_owned(), file, provisional: false })
+            }
+            created => created,
+        };
+        opened.with_context(|| {
+            format!("cannot write the trace to {}; choose another place with -o", path.display())
+        })
+    }
+
+    pub fn named_after(program: &str) -> anyhow::Result<Self> {
+        let stem = format!("{program}-{}", jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S"));
+        let mut number = 1;
+        loop {
+            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+            match Self::create(format!("{stem}{suffix}.{EXTENSION}").into()) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+                created => {
+                    return created
+                        .context("cannot write a trace in this folder; choose another place with -o");
+                }
+            }
+        }
+    }
+
+    fn create(path: PathBuf) -> io::Result<Self> {
+        let file = OpenOptions::new().write(true).create_new(true).mode(MODE).open(&path)?;
+        Ok(Self { path, file, provisional: true })
+    }
+
+    pub fn format(&self) -> Format {
+        let is_json = self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        if is_json { Format::ChromeJson } else { Format::Perfetto }
+    }
+
+    /// Where there is most likely to be room for a backlog.
+    pub fn folder(&self) -> PathBuf {
+        let absolute = self.path.canonicalize().ok().filter(|path| path.is_file());
+        absolute.and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_else(std::env::temp_dir)
+    }
+
+    /// The program has started.
+    pub fn claim(&mut self) -> io::Result<File> {
+        if !std::mem::take(&mut self.provisional) && self.file.metadata()?.is_file() {
+            self.file.set_len(0)?;
+            // This fails for another user's file, whose mode is that user's choice.
+            let _ = self.file.set_permissions(Permissions::from_mode(MODE));
+        }
+        self.file.try_clone()
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if self.provisional {
+            let _ = std::fs::remove_file(&self.path);
+        }
+    }
+}

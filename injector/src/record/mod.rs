@@ -1,0 +1,112 @@
+//! From records in shared memory to events in a trace.
+//!
+//! One thread collects: it copies records out and frees their chunks, so the program never waits for the
+//! slower work. Another records: it merges the writers by time, pairs entries with returns, applies the
+//! rules, and feeds the trace.
+
+mod backlog;
+mod calls;
+mod collector;
+mod events;
+mod merge;
+mod recorder;
+pub mod round;
+pub mod timeline;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Release};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use itt_analysis::Summary;
+use itt_rules::RuleSet;
+use itt_trace::Writer;
+
+use crate::hooks::HookId;
+use crate::linux::session::Session;
+use collector::Collector;
+use recorder::Recorder;
+use round::Notice;
+use timeline::Reading;
+
+/// Short enough that a busy thread keeps reusing chunks that are still in the cache.
+const BUSY_INTERVAL: Duration = Duration::from_micros(500);
+/// The shared memory holds many times what a program can write in this time.
+const IDLE_INTERVAL: Duration = Duration::from_millis(4);
+const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Recording {
+    stop: Arc<AtomicBool>,
+    collector: JoinHandle<()>,
+    recorder: JoinHandle<Outcome>,
+}
+
+pub struct Outcome {
+    pub writer: Writer,
+    pub summary: Summary,
+    pub called: Vec<HookId>,
+    pub gaps: Vec<itt_trace::Gap>,
+}
+
+impl Recording {
+    /// `start` was read before the program began. A backlog is spooled to `folder`.
+    pub fn start(
+        session: Arc<Session>,
+        start: Reading,
+        rules: Arc<RuleSet>,
+        notices: Receiver<Notice>,
+        sink: (Writer, Summary),
+        folder: PathBuf,
+    ) -> Self {
+        let (producer, consumer) = backlog::new(folder);
+        let stop = Arc::new(AtomicBool::new(false));
+        let stopping = stop.clone();
+        let collector = thread::spawn(move || collect(&session, &notices, producer, &stopping));
+        let recorder = thread::spawn(move || record(Recorder::new(rules, start, sink), &consumer));
+        Self { stop, collector, recorder }
+    }
+
+    /// Takes what has been written so far, and ends the calls that are still open.
+    pub fn finish(self) -> thread::Result<Outcome> {
+        self.stop.store(true, Release);
+        self.collector.join()?;
+        self.recorder.join()
+    }
+}
+
+fn collect(session: &Session, notices: &Receiver<Notice>, mut backlog: backlog::Producer, stop: &AtomicBool) {
+    let mut collector = Collector::new(session.shared, session.chunks);
+    // The last look but one may find chunks that only the last can put in order.
+    let mut looks_left = 2;
+    while looks_left > 0 {
+        looks_left -= usize::from(stop.load(Acquire));
+        let mut round = collector.collect(session.clock.read(), backlog.buffer());
+        // After the copy, so that a hook's notice is never later than its records.
+        round.notices.extend(notices.try_iter());
+        if looks_left == 0 {
+            round.notices.extend(collector.losses(session.is_intact()).map(Notice::Gap));
+        }
+        let interval = if round.words.is_empty() { IDLE_INTERVAL } else { BUSY_INTERVAL };
+        backlog.send(round);
+        collector.sleep(if stop.load(Acquire) { Duration::ZERO } else { interval });
+    }
+}
+
+fn record(mut recorder: Recorder<(Writer, Summary)>, backlog: &backlog::Consumer) -> Outcome {
+    let mut flushed = Instant::now();
+    loop {
+        match backlog.receive(FLUSH_INTERVAL) {
+            Ok(round) => backlog.recycle(recorder.add(round)),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => break,
+        }
+        if flushed.elapsed() > FLUSH_INTERVAL {
+            recorder.sink().0.flush();
+            flushed = Instant::now();
+        }
+    }
+    let ((writer, summary), called, gaps) = recorder.finish();
+    Outcome { writer, summary, called, gaps }
+}

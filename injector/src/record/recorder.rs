@@ -1,0 +1,285 @@
+//! Keeps track of processes and threads, and hands each record to whatever it concerns.
+
+use std::sync::Arc;
+
+use itt_abi::events::{Record, kind};
+use itt_rules::RuleSet;
+use itt_trace::{Ending, Gap, ProcessKey, Sink, ThreadKey, Timestamp};
+use rustc_hash::FxHashMap;
+
+use super::calls::{Calls, Landing, Place, Thread};
+use super::events::{Events, Open, Origin};
+use super::merge::{Event, Merger, Receiver};
+use super::round::{ImageId, Notice, Round, WriterId};
+use super::timeline::{Reading, Ticks, Timeline};
+use crate::hooks::HookId;
+use crate::linux::process::Pid;
+
+pub struct Recorder<S> {
+    merger: Merger,
+    timeline: Timeline,
+    now: Timestamp,
+    state: State<S>,
+}
+
+struct State<S> {
+    events: Events<S>,
+    images: Vec<Image>,
+    image_indices: FxHashMap<ImageId, usize>,
+    processes: FxHashMap<Pid, Process>,
+    process_count: u32,
+    thread_count: u32,
+    /// The threads that have exited in this round.
+    exited: Vec<WriterId>,
+    gaps: Vec<Gap>,
+}
+
+struct Process {
+    key: ProcessKey,
+    /// The main thread outlives an `exec`.
+    main_thread: Option<ThreadKey>,
+    named: bool,
+}
+
+struct Image {
+    id: ImageId,
+    process: ProcessKey,
+    calls: Calls<Open>,
+    /// Beside `calls.threads`.
+    threads: Vec<ThreadInfo>,
+    thread_indices: FxHashMap<u32, usize>,
+    /// When it began to exit or `exec`.
+    leaving_at: Option<Timestamp>,
+}
+
+struct ThreadInfo {
+    tid: u32,
+    name: String,
+}
+
+impl<S: Sink> Recorder<S> {
+    pub fn new(rules: Arc<RuleSet>, start: Reading, sink: S) -> Self {
+        let state = State {
+            events: Events::new(rules, sink),
+            images: Vec::new(),
+            image_indices: FxHashMap::default(),
+            processes: FxHashMap::default(),
+            process_count: 0,
+            thread_count: 0,
+            exited: Vec::new(),
+            gaps: Vec::new(),
+        };
+        Self { merger: Merger::default(), timeline: Timeline::new(start), now: start.time, state }
+    }
+
+    pub fn sink(&mut self) -> &mut S {
+        &mut self.state.events.sink
+    }
+
+    /// Gives the round's buffer back.
+    pub fn add(&mut self, mut round: Round) -> Vec<u64> {
+        self.timeline.advance(round.reading);
+        self.now = round.reading.time;
+        for notice in round.notices.extract_if(.., |notice| matches!(notice, Notice::Hook(_))) {
+            self.state.notice(notice);
+        }
+        self.merger.merge(&round.words, &round.runs, self.now, &self.timeline, &mut self.state);
+        for writer in std::mem::take(&mut self.state.exited) {
+            self.state.remove_thread(writer);
+        }
+        round.notices.into_iter().for_each(|notice| self.state.notice(notice));
+        round.words
+    }
+
+    pub fn finish(mut self) -> (S, Vec<HookId>, Vec<Gap>) {
+        self.merger.merge(&[], &[], self.now, &self.timeline, &mut self.state);
+        while let Some(image) = self.state.images.last() {
+            self.state.end_image(image.id, self.now, false);
+        }
+        if self.merger.damaged > 0 {
+            let reason = "the program overwrote them in the shared memory".into();
+            self.state.notice(Notice::Gap(Gap::Lost { events: self.merger.damaged, reason }));
+        }
+        let (sink, called) = self.state.events.finish();
+        (sink, called, self.state.gaps)
+    }
+}
+
+impl<S: Sink> State<S> {
+    fn notice(&mut self, notice: Notice) {
+        match notice {
+            Notice::Hook(hook) => self.events.add_hook(hook),
+            Notice::Gap(gap) => {
+                self.events.sink.gap(&gap);
+                self.gaps.push(gap);
+            }
+            Notice::ProcessName { pid, name } => {
+                let process = self.process(pid);
+                process.named = true;
+                let key = process.key;
+                self.events.sink.process(key, pid.0, &name);
+            }
+            Notice::ThreadName { pid, tid, name } => {
+                let image = self
+                    .images
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, image)| image.id.pid == pid)
+                    .max_by_key(|(_, image)| image.id);
+                if let Some((index, image)) = image
+                    && let Some(&thread) = image.thread_indices.get(&tid)
+                {
+                    self.name_thread((index, thread), name);
+                }
+            }
+            Notice::ImageEnded { image, noticed, replaced } => self.end_image(image, noticed.time, replaced),
+        }
+    }
+
+    fn process(&mut self, pid: Pid) -> &mut Process {
+        self.processes.entry(pid).or_insert_with(|| {
+            let key = ProcessKey(self.process_count);
+            self.process_count += 1;
+            self.events.sink.process(key, pid.0, "");
+            Process { key, main_thread: None, named: false }
+        })
+    }
+
+    fn name_thread(&mut self, (image, thread): (usize, usize), name: String) {
+        let image = &mut self.images[image];
+        let info = &mut image.threads[thread];
+        if info.name == name {
+            return;
+        }
+        self.events.sink.thread(image.calls.threads[thread].key, image.process, info.tid, &name);
+        // A forked child has no name but its first thread's.
+        if let Some(process) = self.processes.get_mut(&image.id.pid).filter(|process| !process.named) {
+            process.named = true;
+            self.events.sink.process(process.key, image.id.pid.0, &name);
+        }
+        info.name = name;
+    }
+
+    fn remove_thread(&mut self, writer: WriterId) {
+        let Some(image) = self.image_indices.get(&writer.image).map(|&index| &mut self.images[index]) else {
+            return;
+        };
+        let Some(index) = image.thread_indices.remove(&writer.tid) else { return };
+        image.threads.swap_remove(index);
+        self.events.end_thread(image.calls.threads.swap_remove(index).key);
+        image.thread_indices.extend(image.threads.get(index).map(|moved| (moved.tid, index)));
+    }
+
+    fn end_image(&mut self, id: ImageId, noticed: Timestamp, replaced: bool) {
+        let Some(index) = self.image_indices.remove(&id) else { return };
+        let image = self.images.swap_remove(index);
+        self.image_indices.extend(self.images.get(index).map(|moved| (moved.id, index)));
+        let survives = |info: &ThreadInfo| replaced && info.tid == id.pid.0;
+        let threads = image.threads.iter().zip(&image.calls.threads).filter(|(info, _)| !survives(info));
+        let ended: Vec<_> = threads.map(|(_, thread)| thread.key).collect();
+        let time = image.leaving_at.unwrap_or(noticed);
+        image.calls.finish(time, &mut self.events.of(id));
+        self.events.end_image(id, time);
+        ended.into_iter().for_each(|thread| self.events.end_thread(thread));
+        if !replaced {
+            self.processes.remove(&id.pid);
+        }
+    }
+
+    #[cold]
+    fn other_event(&mut self, (image_index, index): (usize, usize), event: &Event, timeline: &Timeline) {
+        let image = &mut self.images[image_index];
+        let out = &mut self.events.of(image.id);
+        match (event.kind, event.body) {
+            (kind::RETURN_UNSEEN, _) => image.calls.at(index, event.time, out).leave(event.place, Ending::TailCall),
+            (kind::UNWIND | kind::LONG_JUMP, &[to, signal_stack_end]) => {
+                let signal_stack_end = (signal_stack_end != 0).then_some(signal_stack_end);
+                let landing = Landing {
+                    from: event.place.stack, to: Place { stack: to, ..event.place },
+                    signal_stack_end,
+                    is_final: event.kind == kind::UNWIND,
+                };
+                image.calls.at(index, event.time, out).land(&landing);
+            }
+            (kind::SWITCH, _) => image.calls.threads[index].note_switch(event.time),
+            (kind::THREAD_NAME, name) => {
+                let name = bytemuck::cast_slice(name).split(|&byte| byte == 0).next().unwrap_or_default();
+                self.name_thread((image_index, index), String::from_utf8_lossy(name).into_owned());
+            }
+            (kind::THREAD_EXIT, _) => {
+                image.calls.at(index, event.time, out).end_thread();
+                self.exited.push(WriterId { image: image.id, tid: image.threads[index].tid, serial: 0 });
+            }
+            (kind::IMAGE_LEAVING, _) => image.leaving_at = Some(event.time),
+            (kind::IMAGE_STAYING, _) => image.leaving_at = None,
+            (kind::STALL, &[since, _]) => {
+                let start = timeline.time(Ticks(since)).min(event.time);
+                self.events.sink.stall(image.calls.threads[index].key, start, event.time);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl<S: Sink> Receiver for State<S> {
+    /// The indices of the image and of the thread in it.
+    type Thread = (usize, usize);
+
+    fn thread(&mut self, WriterId { image: id, tid, .. }: WriterId) -> Self::Thread {
+        let process = self.process(id.pid).key;
+        let index = *self.image_indices.entry(id).or_insert_with(|| {
+            let (threads, thread_indices) = Default::default();
+            self.images.push(Image {
+                id,
+                process,
+                calls: Calls::new(),
+                threads,
+                thread_indices,
+                leaving_at: None,
+            });
+            self.images.len() - 1
+        });
+        let image = &mut self.images[index];
+        let thread = *image.thread_indices.entry(tid).or_insert_with(|| {
+            let mut new_key = || {
+                let key = ThreadKey(self.thread_count);
+                self.thread_count += 1;
+                self.events.sink.thread(key, process, tid, "");
+                key
+            };
+            let key = match self.processes.get_mut(&id.pid).filter(|_| tid == id.pid.0) {
+                Some(process) => *process.main_thread.get_or_insert_with(new_key),
+                None => new_key(),
+            };
+            image.calls.threads.push(Thread::new(key));
+            image.threads.push(ThreadInfo { tid, name: String::new() });
+            image.threads.len() - 1
+        });
+        (index, thread)
+    }
+
+    #[inline]
+    fn body_length(&self, record: Record) -> Option<usize> {
+        match record.kind() {
+            kind::RETURN => Some(0),
+            hook @ kind::FIRST_HOOK.. => self.events.body_length(hook),
+            other @ kind::RETURN..=kind::STALL => Some(if kind::has_body(other) { 2 } else { 0 }),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn event(&mut self, thread: Self::Thread, event: &Event, timeline: &Timeline) {
+        let (image, index) = (&mut self.images[thread.0], thread.1);
+        match event.kind {
+            kind::RETURN => {
+                image.calls.at(index, event.time, &mut self.events.of(image.id)).leave(event.place, Ending::Returned);
+            }
+            kind::FIRST_HOOK.. => {
+                let origin = Origin { image: image.id, process: image.process, thread: index };
+                self.events.hook_record(&mut image.calls, origin, event);
+            }
+            _ => self.other_event(thread, event, timeline),
+        }
+    }
+}
