@@ -38,10 +38,6 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    pub fn new() -> Analysis {
-        Analysis::default()
-    }
-
     pub fn into_report(self, completeness: Completeness) -> Report {
         let name = |label: Label| {
             let unknown = || Name { name: format!("#{}", label.0), domain: String::new() };

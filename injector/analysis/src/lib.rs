@@ -11,4 +11,4 @@ mod text;
 pub use analysis::Analysis;
 pub use report::*;
 pub use summary::Summary;
-pub use text::{Duration, Grouped, Printable};
+pub use text::printable;

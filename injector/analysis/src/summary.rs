@@ -48,10 +48,6 @@ impl FrameSums {
 }
 
 impl Summary {
-    pub fn new() -> Summary {
-        Summary::default()
-    }
-
     fn write_totals(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let counts = [
             Counted(self.tasks.iter().map(|sums| sums.calls).sum(), "call"),

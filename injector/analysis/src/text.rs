@@ -5,7 +5,6 @@ mod report;
 mod table;
 mod units;
 
-pub use printable::Printable;
+pub use printable::printable;
 pub(crate) use table::Table;
-pub(crate) use units::Counted;
-pub use units::{Duration, Grouped};
+pub(crate) use units::{Counted, Duration, Grouped};

@@ -13,6 +13,8 @@ use crate::{Ending, FrameType, Label, Number, Placement, ProcessKey, Scope, Thre
 /// The first line, up to the format version.
 const HEADER: &str = r#"{"displayTimeUnit":"ns","traceEvents":[{"ph":"M","pid":0,"tid":0,"name":"itt-inject trace","version":"#;
 const TRAILER: &str = "]}";
+/// Keeps a trace without its footer valid JSON. It is shorter than any line that may overwrite it.
+const CUT_SHORT: &str = concat!(r#"{"ph":"M","pid":0,"tid":0,"name":"cut short"}]}"#, "\n");
 
 /// The `itt` member. It leaves out what the event has anyway: its start, and its `args`.
 #[derive(Serialize, Deserialize)]

@@ -3,8 +3,11 @@
 use std::fmt::{self, Write};
 
 /// Displays text on one line, with control characters spelt out as in Rust.
-#[derive(Clone, Copy, Debug)]
-pub struct Printable<'a>(pub &'a str);
+pub fn printable(text: &str) -> impl fmt::Display {
+    Printable(text)
+}
+
+struct Printable<'a>(&'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -29,7 +32,7 @@ mod tests {
 
     #[test]
     fn spells_out_controls_and_keeps_the_rest() {
-        let shown = Printable("é<\"a\">\x1b[2J\n\u{9b}\u{202e}").to_string();
+        let shown = printable("é<\"a\">\x1b[2J\n\u{9b}\u{202e}").to_string();
         assert_eq!(shown, r#"é<"a">\u{1b}[2J\n\u{9b}\u{202e}"#);
     }
 }

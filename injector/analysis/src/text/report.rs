@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use super::{Counted, Duration, Grouped, Printable, Table};
+use super::{Counted, Duration, Grouped, Table, printable};
 use crate::{Count, FunctionReport, HistogramReport, Name, Owner, Report, SlowFrame};
 
 const FUNCTION_ROWS: usize = 30;
@@ -54,7 +54,7 @@ impl ReportText<'_> {
 
     fn heading(&self, out: &mut Formatter) -> fmt::Result {
         let report = self.report;
-        writeln!(out, "{}", Printable(&report.command.join(" ")))?;
+        writeln!(out, "{}", printable(&report.command.join(" ")))?;
         writeln!(
             out,
             "{} and {} in {}, on {} in {}",
@@ -154,7 +154,7 @@ impl ReportText<'_> {
                 .then(|| format!("Lost {}: {}.", Counted(*lost_events, "event"), loss_reasons.join("; "))),
             cut_short.then(|| "The trace is cut short: these figures cover the run up to the cut.".into()),
         ];
-        notes.iter().flatten().try_for_each(|note| writeln!(out, "\n{}", Printable(note)))
+        notes.iter().flatten().try_for_each(|note| writeln!(out, "\n{}", printable(note)))
     }
 }
 

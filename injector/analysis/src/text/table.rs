@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Grouped, Printable};
+use super::{Grouped, printable};
 
 const MAX_TEXT_CHARS: usize = 160;
 
@@ -39,7 +39,7 @@ impl Table {
             let mut line: String =
                 figures.iter().zip(&widths).map(|(cell, &width)| format!("  {cell:>width$}")).collect();
             let shown = &text[..text.char_indices().nth(MAX_TEXT_CHARS).map_or(text.len(), |(at, _)| at)];
-            line += &format!("  {}{}", Printable(shown), if shown.len() < text.len() { "…" } else { "" });
+            line += &format!("  {}{}", printable(shown), if shown.len() < text.len() { "…" } else { "" });
             writeln!(out, "{}", line.trim_end())?;
         }
         match items.len().saturating_sub(self.max_rows) {

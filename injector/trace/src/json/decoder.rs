@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
-use super::{HEADER, Private, TRAILER};
+use super::{CUT_SHORT, HEADER, Private, TRAILER};
 use crate::Damage::Malformed;
 use crate::reader::{MAX_BLOCK_BYTES, Replay, check_version};
 use crate::record::Record;
@@ -52,7 +52,7 @@ struct Line<'a> {
 
 fn decode_line<S: Sink>(line: &[u8], replay: &mut Replay<S>) -> Result<(), Damage> {
     let text = str::from_utf8(line).map_err(|_| Malformed)?.trim_ascii_end().trim_end_matches(',');
-    if text == TRAILER {
+    if text == TRAILER || line == CUT_SHORT.as_bytes() {
         return Ok(());
     }
     let line: Line = serde_json::from_str(text).map_err(|_| Malformed)?;

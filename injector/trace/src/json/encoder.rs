@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
-use super::{HEADER, Private, TRAILER};
+use super::{CUT_SHORT, HEADER, Private, TRAILER};
 use crate::output::Output;
 use crate::record::Record;
 use crate::{
@@ -45,6 +45,7 @@ enum BuiltIn {
 
 impl Encoder {
     pub fn new(mut output: Output) -> Encoder {
+        output.end_provisionally_with(CUT_SHORT.as_bytes());
         output.write(format!("{HEADER}{FORMAT_VERSION}}},\n").as_bytes());
         Encoder {
             output,
@@ -67,7 +68,7 @@ impl Encoder {
     }
 
     pub fn finish(mut self) -> Output {
-        self.flush();
+        self.output.write_last(&self.text.0);
         self.output
     }
 
@@ -109,11 +110,12 @@ impl Encoder {
             _ => {}
         }
         self.text.raw(r#"{"ph":"M","pid":0,"tid":0,"name":"itt-inject","itt_record":"#).value(record);
-        match record {
-            Record::Footer => self.text.raw("}\n").raw(TRAILER).raw("\n"),
-            _ => self.text.raw("},\n"),
-        };
-        self.end_event();
+        if let Record::Footer = record {
+            self.text.raw("}\n").raw(TRAILER).raw("\n");
+        } else {
+            self.text.close();
+            self.end_event();
+        }
     }
 
     pub fn task(&mut self, task: &Task) {

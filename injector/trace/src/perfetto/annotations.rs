@@ -2,8 +2,10 @@
 
 use std::fmt::Write;
 
+use smallvec::SmallVec;
+
 use super::fields::{annotation, event};
-use super::wire::{Buffer, Cursor};
+use super::wire::{Buffer, Cursor, Encode};
 use crate::reader::Replay;
 use crate::{Arg, Damage, Ending, FrameType, Key, Sink, Value, names};
 
@@ -30,13 +32,26 @@ pub struct Annotations<'a> {
     pub frame: Option<(u64, FrameType)>,
 }
 
-impl Annotations<'_> {
+impl<'a> Annotations<'a> {
     pub const NONE: Annotations<'static> =
         Annotations { args: &[], ending: Ending::Returned, slow: false, frame: None };
 
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
-        self.args.is_empty() && self.ending == Ending::Returned && !self.slow && self.frame.is_none()
+        self.only_numbers(0).is_some()
+    }
+
+    /// The arguments, if there is nothing but up to `limit` numbers.
+    #[inline(always)]
+    pub fn only_numbers(&self, limit: usize) -> Option<&'a [Arg<'a>]> {
+        let is_number = |arg: &Arg| {
+            matches!(
+                arg.value,
+                Value::Unsigned(_) | Value::Signed(_) | Value::Pointer(_) | Value::Real(_) | Value::Bool(_)
+            )
+        };
+        let has_built_in = self.ending != Ending::Returned || self.slow || self.frame.is_some();
+        (!has_built_in && self.args.len() <= limit && self.args.iter().all(is_number)).then_some(self.args)
     }
 
     pub fn write(&self, out: &mut Buffer) {
@@ -57,6 +72,16 @@ impl Annotations<'_> {
 }
 
 #[inline(always)]
+pub fn write_numbers(out: &mut impl Encode, numbers: &[Arg]) {
+    for arg in numbers {
+        let start = out.open_message(event::ANNOTATION);
+        out.id(annotation::NAME_ID, key_id(arg.key));
+        write_number(out, &arg.value);
+        out.close_message(start);
+    }
+}
+
+#[inline(always)]
 fn write_annotation(out: &mut Buffer, name_id: u64, write_value: impl FnOnce(&mut Buffer)) {
     out.message(event::ANNOTATION, |out| {
         out.id(annotation::NAME_ID, name_id);
@@ -72,7 +97,7 @@ fn write_value(out: &mut Buffer, arg: &Arg) {
 }
 
 #[inline(always)]
-fn write_number(out: &mut Buffer, value: &Value) -> bool {
+fn write_number(out: &mut impl Encode, value: &Value) -> bool {
     match *value {
         Value::Unsigned(number) => out.number(annotation::UNSIGNED, number),
         Value::Signed(number) => out.number(annotation::SIGNED, number as u64),
@@ -112,8 +137,8 @@ pub fn read<S: Sink>(
 ) -> Result<(), Damage> {
     let mut found = Annotations::NONE;
     let mut frame_number = 0;
-    let mut args = Vec::new();
     let mut lists = Vec::new();
+    let mut args = SmallVec::<[Arg; 8]>::new();
     while let Some(mut annotation) = event.message(event::ANNOTATION) {
         match (annotation.id(annotation::NAME_ID), read_scalar(&mut annotation)) {
             (Some(id @ FIRST_KEY..), scalar) => {
@@ -147,12 +172,20 @@ pub fn read<S: Sink>(
 
 #[inline(always)]
 fn read_scalar<'a>(value: &mut Cursor<'a>) -> Option<Value<'a>> {
-    (value.number(annotation::UNSIGNED).map(Value::Unsigned))
-        .or_else(|| value.number(annotation::SIGNED).map(|number| Value::Signed(number as i64)))
-        .or_else(|| value.number(annotation::POINTER).map(Value::Pointer))
-        .or_else(|| value.bytes(annotation::TEXT).map(Value::Text))
-        .or_else(|| value.real(annotation::REAL).map(Value::Real))
-        .or_else(|| value.id(annotation::BOOL).map(|truth| Value::Bool(truth != 0)))
+    // A chain of `or_else` would not be inlined, and take three times as long.
+    Some(if let Some(number) = value.number(annotation::UNSIGNED) {
+        Value::Unsigned(number)
+    } else if let Some(number) = value.number(annotation::SIGNED) {
+        Value::Signed(number as i64)
+    } else if let Some(address) = value.number(annotation::POINTER) {
+        Value::Pointer(address)
+    } else if let Some(text) = value.bytes(annotation::TEXT) {
+        Value::Text(text)
+    } else if let Some(number) = value.real(annotation::REAL) {
+        Value::Real(number)
+    } else {
+        Value::Bool(value.id(annotation::BOOL)? != 0)
+    })
 }
 
 fn read_elements<'a>(list: &mut Cursor<'a>) -> Result<Vec<Value<'a>>, Damage> {

@@ -8,7 +8,7 @@ use flate2::{Decompress, FlushDecompress, Status};
 use super::deflate;
 use super::fields::{PACKET, packet, private};
 use super::pipeline::Pipeline;
-use super::wire::{Buffer, Cursor};
+use super::wire::{Buffer, Cursor, Encode};
 use crate::output::Output;
 use crate::reader::{MAX_BLOCK_BYTES, check_version};
 use crate::{Damage, Error, FORMAT_VERSION};

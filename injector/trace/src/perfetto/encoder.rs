@@ -1,18 +1,21 @@
 //! Turns events into packets. The decoder expects the fields in the order written here, and what varies
 //! most comes last in a packet, where it compresses best.
 
-use super::annotations::Annotations;
+use super::annotations::{self, Annotations};
 use super::blocks::BlockWriter;
 use super::fields::{PACKET, event, kind, packet, private, stats};
 use super::sequence::{FIRST_ID, Names, SHARED_SEQUENCE, Sequence};
 use super::tracks::{Graph, Row, Tracks, scope_track};
-use super::wire::Buffer;
+use super::wire::{Buffer, Encode};
 use crate::output::Output;
 use crate::record::Record;
 use crate::{
     Counter, Frame, Gap, Label, LiveThreads, Marker, Number, Placement, Scope, Task, ThreadKey, Timestamp,
     names,
 };
+
+/// With more than this many numbers, a task's first packet could be too long for `ShortPackets`.
+const MAX_SHORT_ARGS: usize = 4;
 
 pub struct Encoder {
     blocks: BlockWriter,
@@ -86,7 +89,6 @@ impl Encoder {
         self.blocks.end_event();
     }
 
-    #[inline]
     pub fn task(&mut self, task: &Task) {
         let (Placement::Thread, Some(sequence)) = (task.placement, self.threads.get_mut(task.thread)) else {
             return self.task_on_shared_sequence(task);
@@ -97,23 +99,16 @@ impl Encoder {
         if !annotations.is_empty() {
             sequence.intern_keys(out, &self.names, task.args);
         }
-        out.message(PACKET, |out| {
-            out.id(packet::SEQUENCE, sequence.id);
-            out.message(packet::EVENT, |out| {
-                out.id(event::TYPE, event::BEGIN);
-                write_label(out, &self.names, task.label);
-                if !annotations.is_empty() {
-                    annotations.write(out);
-                }
+        if let Some(numbers) = annotations.only_numbers(MAX_SHORT_ARGS) {
+            let mut short = out.short_packets();
+            write_thread_task(&mut short, sequence, &self.names, task, |out| {
+                annotations::write_numbers(out, numbers)
             });
-            sequence.timestamp(out, task.start);
-        });
-        out.message(PACKET, |out| {
-            out.id(packet::SEQUENCE, sequence.id);
-            out.message(packet::EVENT, |out| out.id(event::TYPE, event::END));
-            write_nesting(out, task);
-            sequence.timestamp(out, task.end);
-        });
+            let size = short.len();
+            out.keep(size);
+        } else {
+            write_thread_task(out, sequence, &self.names, task, |out| annotations.write(out));
+        }
         self.blocks.end_event();
     }
 
@@ -266,18 +261,44 @@ impl Header {
 }
 
 #[inline(always)]
+fn write_thread_task<E: Encode>(
+    out: &mut E,
+    sequence: &mut Sequence,
+    names: &Names,
+    task: &Task,
+    annotate: impl FnOnce(&mut E),
+) {
+    let begin = out.open_message(PACKET);
+    out.id(packet::SEQUENCE, sequence.id);
+    let event = out.open_message(packet::EVENT);
+    out.id(event::TYPE, event::BEGIN);
+    write_label(out, names, task.label);
+    annotate(out);
+    out.close_message(event);
+    sequence.timestamp(out, task.start);
+    out.close_message(begin);
+
+    let end = out.open_message(PACKET);
+    out.id(packet::SEQUENCE, sequence.id);
+    out.message(packet::EVENT, |out| out.id(event::TYPE, event::END));
+    write_nesting(out, task);
+    sequence.timestamp(out, task.end);
+    out.close_message(end);
+}
+
+#[inline(always)]
 fn task_annotations<'a>(task: &Task<'a>) -> Annotations<'a> {
     Annotations { args: task.args, ending: task.ending, slow: task.slow, frame: None }
 }
 
 #[inline(always)]
-fn write_label(out: &mut Buffer, names: &Names, label: Label) {
+fn write_label(out: &mut impl Encode, names: &Names, label: Label) {
     out.id(event::CATEGORY_ID, u64::from(names.domain_of(label)) + FIRST_ID);
     out.id(event::NAME_ID, u64::from(label.0) + FIRST_ID);
 }
 
 #[inline(always)]
-fn write_nesting(out: &mut Buffer, task: &Task) {
+fn write_nesting(out: &mut impl Encode, task: &Task) {
     if task.recursive {
         out.id(private::RECURSIVE, 1);
     }

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::annotations::{self, BUILT_IN_NAMES};
 use super::fields::{PACKET, clock, defaults, interned, packet};
 use super::tracks::scope_track;
-use super::wire::{Buffer, Field};
+use super::wire::{Buffer, Encode, Field};
 use crate::{Arg, Key, Label, Scope, ThreadKey, Timestamp};
 
 /// Carries everything but the tasks on the tracks of live threads.
@@ -104,7 +104,7 @@ impl Sequence {
 
     /// Writes a thread's time as a step of its running clock, or in full if the clock has passed it.
     #[inline(always)]
-    pub fn timestamp(&mut self, out: &mut Buffer, time: Timestamp) {
+    pub fn timestamp(&mut self, out: &mut impl Encode, time: Timestamp) {
         if time >= self.now {
             out.number(packet::TIMESTAMP, time.0 - self.now.0);
             self.now = time;

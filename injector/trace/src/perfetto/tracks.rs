@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::fields::{PACKET, packet, process_tree, track};
 use super::lanes::Lanes;
 use super::sequence::{Names, SHARED_SEQUENCE};
-use super::wire::Buffer;
+use super::wire::{Buffer, Encode};
 use crate::{Label, LiveThreads, ProcessKey, Scope, ThreadKey, Timestamp, names};
 
 const GLOBAL_TRACK: u64 = 0;
