@@ -1,0 +1,89 @@
+//! A rules file as it was written: each key has the right type, but keys are not yet checked against
+//! each other. Unlike serde, the reading goes on past a mistake, so that all are reported at once.
+
+#[cfg(test)]
+mod schema;
+mod table;
+mod tables;
+mod values;
+
+use toml::de::{DeTable, DeValue};
+
+use crate::source::Span;
+use crate::{Diagnostic, Diagnostics};
+pub use table::{Field, Located};
+pub use tables::*;
+pub use values::*;
+
+/// A TOML value and its place.
+pub struct Value<'a> {
+    toml: &'a DeValue<'a>,
+    span: Span,
+}
+
+impl<'a> Value<'a> {
+    fn child(&self, child: &'a toml::Spanned<DeValue<'a>>) -> Value<'a> {
+        Value { toml: child.get_ref(), span: self.span.at(child.span()) }
+    }
+
+    /// The keys and values of a table.
+    fn entries(&self) -> Result<Vec<(crate::Text, Value<'a>)>, Diagnostic> {
+        let table = self.toml.as_table().ok_or_else(|| self.expected("a table"))?;
+        let key = |key: &toml::Spanned<_>| {
+            crate::Text::new(String::from(Clone::clone(key.get_ref())), self.span.at(key.span()))
+        };
+        Ok(table.iter().map(|(name, value)| (key(name), self.child(value))).collect())
+    }
+
+    fn expected(&self, what: &str) -> Diagnostic {
+        let found = match self.toml {
+            DeValue::String(_) => "a string",
+            DeValue::Integer(_) | DeValue::Float(_) => "a number",
+            DeValue::Boolean(_) => "a boolean",
+            DeValue::Datetime(_) => "a date",
+            DeValue::Array(_) => "a list",
+            DeValue::Table(_) => "a table",
+        };
+        Diagnostic::new(&self.span, format!("expected {what}, found {found}"))
+    }
+}
+
+pub trait FromToml: Sized {
+    /// A mistake that spoils only a part of the value goes to `mistakes`, and the rest is returned.
+    fn from_toml(value: &Value, mistakes: &mut Diagnostics) -> Result<Self, Diagnostic>;
+}
+
+/// Gives nothing for a file with broken syntax, where further complaints would mostly be echoes.
+pub fn parse(file: &Span, mistakes: &mut Diagnostics) -> Option<File> {
+    let (document, mut errors) = DeTable::parse_recoverable(file.text());
+    if errors.is_empty() {
+        let document = Value { toml: &DeValue::Table(document.into_inner()), span: file.at(0..0) };
+        let raw = File::from_toml(&document, mistakes);
+        return mistakes.keep(raw);
+    }
+    errors.sort_by_key(|error| error.span().map(|range| range.start));
+    let mut reported_until = 0;
+    for error in errors {
+        let span = file.at(error.span().unwrap_or_default());
+        let start = span.range.start;
+        if start >= reported_until {
+            reported_until = file.text()[start..].find('\n').map_or(usize::MAX, |length| start + length + 1);
+            mistakes.push(syntax_error(&span, error.message()));
+        }
+    }
+    None
+}
+
+fn syntax_error(span: &Span, message: &str) -> Diagnostic {
+    let mistake = Diagnostic::new(span, message);
+    let is_header = span.source.text[..span.range.start].ends_with('[');
+    match span.text() {
+        table if is_header && message.contains("duplicate") => {
+            mistake.with_help(format!("for several rules of one kind, start each with `[[{table}]]`"))
+        }
+        text if text.starts_with(['“', '”', '‘', '’', '„']) => {
+            mistake.with_help("use straight quotes")
+        }
+        _ => mistake,
+    }
+}
