@@ -6,6 +6,7 @@ mod decoder;
 mod deflate;
 mod encoder;
 mod fields;
+mod heights;
 mod lanes;
 mod pipeline;
 mod sequence;

@@ -13,11 +13,11 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::ZlibEncoder;
 
-use self::bits::{BitWriter, Bits};
+use self::bits::{BitWriter, Bits, Code};
 use self::repeats::{MAX_COPY, MIN_COPY, Tokens};
 
 /// The Huffman codes are fitted to this much of the start of a block.
-const SAMPLE_BYTES: usize = 16 << 10;
+const SAMPLE_BYTES: usize = 8 << 10;
 const ZLIB_HEADER: u64 = 0x0178;
 const END_OF_BLOCK: usize = 256;
 const LITERAL_AND_LENGTH_SYMBOLS: usize = 286;
@@ -51,7 +51,8 @@ fn compress_events(packets: &[u8], counts: &Counts) -> Vec<u8> {
 
     let mut coder = Coder {
         out,
-        literals: std::array::from_fn(|byte| if byte < END_OF_BLOCK { symbols[byte] } else { Bits::NONE }),
+        literals: std::array::from_fn(|byte| if byte < END_OF_BLOCK { symbols[byte] } else { Bits::NONE })
+            .map(Code::from),
         lengths: std::array::from_fn(|length| {
             let (symbol, extra) = length_symbol(length.max(MIN_COPY));
             symbols[symbol].then(extra)
@@ -116,7 +117,7 @@ impl Tokens for Counts {
 struct Coder {
     out: BitWriter,
     /// The upper half is empty codes, so that a byte can be left out without a branch.
-    literals: [Bits; 512],
+    literals: [Code; 512],
     lengths: [Bits; MAX_COPY + 1],
     distances: [Bits; DISTANCE_SYMBOLS],
 }
@@ -124,7 +125,12 @@ struct Coder {
 impl Tokens for Coder {
     #[inline(always)]
     fn literals(&mut self, bytes: [u8; 4], count: usize) {
-        let code = |index: usize| self.literals[usize::from(bytes[index]) | usize::from(index >= count) << 8];
+        // Bit 8 of each 16 is set from the `count`th on.
+        let unused = 0x0100_0100_0100_0100u64.unbounded_shl(16 * count as u32);
+        let code = |index: usize| {
+            let entry = usize::from(bytes[index]) | (unused >> (16 * index)) as usize & 0x100;
+            Bits::from(self.literals[entry])
+        };
         self.out.put(code(0).then(code(1)).then(code(2).then(code(3))));
     }
 

@@ -4,6 +4,7 @@
 use super::annotations::{self, Annotations};
 use super::blocks::BlockWriter;
 use super::fields::{PACKET, event, kind, packet, private, stats};
+use super::heights::Heights;
 use super::sequence::{FIRST_ID, Names, SHARED_SEQUENCE, Sequence};
 use super::tracks::{Graph, Row, Tracks, scope_track};
 use super::wire::{Buffer, Encode};
@@ -22,7 +23,7 @@ pub struct Encoder {
     names: Names,
     tracks: Tracks,
     shared: Sequence,
-    threads: LiveThreads<Sequence>,
+    threads: LiveThreads<(Sequence, Heights)>,
     lost_events: u64,
 }
 
@@ -66,7 +67,7 @@ impl Encoder {
             }
             Record::Thread { thread, process, tid, ref name } => {
                 self.tracks.describe_thread(out, thread, process, tid, name);
-                self.threads.introduce(thread, || Sequence::for_thread(out, thread));
+                self.threads.introduce(thread, || (Sequence::for_thread(out, thread), Heights::default()));
             }
             Record::ThreadEnded(thread) => {
                 self.tracks.forget_thread(thread);
@@ -90,9 +91,14 @@ impl Encoder {
     }
 
     pub fn task(&mut self, task: &Task) {
-        let (Placement::Thread, Some(sequence)) = (task.placement, self.threads.get_mut(task.thread)) else {
-            return self.task_on_shared_sequence(task);
+        let (Placement::Thread, Some((sequence, heights))) =
+            (task.placement, self.threads.get_mut(task.thread))
+        else {
+            return self.task_on_shared_sequence(task, 0);
         };
+        if let tier @ 1.. = heights.tier(task.start, task.end) {
+            return self.task_on_shared_sequence(task, tier);
+        }
         let out = &mut self.blocks.packets;
         let annotations = task_annotations(task);
         sequence.intern_label(out, &self.names, task.label);
@@ -113,9 +119,12 @@ impl Encoder {
     }
 
     #[inline(never)]
-    fn task_on_shared_sequence(&mut self, task: &Task) {
+    fn task_on_shared_sequence(&mut self, task: &Task, tier: u32) {
         let scope = Scope::Thread(task.thread);
         let (kind, track) = match task.placement {
+            Placement::Thread if tier > 0 => {
+                (kind::THREAD_TASK, self.lane(Row::OuterCalls(task.thread, tier), task.start, task.end))
+            }
             Placement::Thread | Placement::Hidden => (kind::THREAD_TASK, scope_track(scope)),
             Placement::Fiber => (kind::FIBER_TASK, self.lane(Row::Fibers(task.thread), task.start, task.end)),
             Placement::Paired => {

@@ -12,6 +12,13 @@ pub struct Lanes {
 }
 
 impl Lanes {
+    /// The one track of a row whose slices nest.
+    pub fn only(&mut self, new_track: impl FnOnce() -> u64) -> u64 {
+        let lane = self.free_from.first().copied().unwrap_or_else(|| (Timestamp(0), new_track()));
+        self.free_from.insert(lane);
+        lane.1
+    }
+
     /// The track for a slice. It takes the lane that came free last, so slices that touch stay together.
     pub fn place(&mut self, start: Timestamp, end: Timestamp, new_track: impl FnOnce() -> u64) -> u64 {
         let free = self.free_from.range(..=(start, u64::MAX)).next_back().copied();

@@ -133,7 +133,7 @@ impl Sequence {
     }
 
     /// Interns the keys of `args`, and those that the encoder adds itself.
-    #[inline]
+    #[inline(always)]
     pub fn intern_keys(&mut self, out: &mut Buffer, names: &Names, args: &[Arg]) {
         if !std::mem::replace(&mut self.has_built_in_names, true) {
             for (id, name) in BUILT_IN_NAMES {

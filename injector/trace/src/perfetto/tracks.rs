@@ -19,12 +19,16 @@ pub fn scope_track(scope: Scope) -> u64 {
     }
 }
 
-/// A row of slices that may overlap.
+/// A row of slices that are not on a thread's own track.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Row {
+    /// The callers that lie too far above their deepest callee for the thread's track, by tier.
+    OuterCalls(ThreadKey, u32),
     Fibers(ThreadKey),
     Stalls(ThreadKey),
-    PairedTasks { domain: u32 },
+    PairedTasks {
+        domain: u32,
+    },
     Frames(Label),
 }
 
@@ -89,7 +93,7 @@ impl Tracks {
         self.thread_rows.remove(thread);
     }
 
-    /// A track in `row` that is free from `start` to `end`.
+    /// A track in `row` that can take a slice from `start` to `end`.
     pub fn lane(
         &mut self,
         out: &mut Buffer,
@@ -99,11 +103,14 @@ impl Tracks {
         end: Timestamp,
     ) -> u64 {
         let rows = match row {
-            Row::Fibers(thread) | Row::Stalls(thread) => self.thread_rows.get_mut(thread),
+            Row::OuterCalls(thread, _) | Row::Fibers(thread) | Row::Stalls(thread) => {
+                self.thread_rows.get_mut(thread)
+            }
             Row::PairedTasks { .. } | Row::Frames(_) => Some(&mut self.domain_rows),
         };
         let mut new_track = || self.tree.add_lane(out, names, row);
         match rows {
+            Some(rows) if matches!(row, Row::OuterCalls(..)) => rows.entry(row).or_default().only(new_track),
             Some(rows) => rows.entry(row).or_default().place(start, end, new_track),
             None => new_track(),
         }
@@ -124,6 +131,9 @@ struct Tree {
 impl Tree {
     fn add_lane(&mut self, out: &mut Buffer, names: &Names, row: Row) -> u64 {
         let (parent, name) = match row {
+            Row::OuterCalls(thread, tier) => {
+                (scope_track(Scope::Thread(thread)), format!("Outer calls {tier}"))
+            }
             Row::Fibers(thread) => (scope_track(Scope::Thread(thread)), "Fibers".into()),
             Row::Stalls(thread) => (scope_track(Scope::Thread(thread)), "Stalls".into()),
             Row::PairedTasks { domain } => (self.domain(out, names, domain), "Tasks".into()),

@@ -25,6 +25,26 @@ impl Bits {
     }
 }
 
+/// Up to 16 bits, in a quarter of the room.
+#[derive(Clone, Copy)]
+pub struct Code {
+    value: u16,
+    count: u8,
+}
+
+impl From<Bits> for Code {
+    fn from(bits: Bits) -> Code {
+        Code { value: bits.value as u16, count: bits.count as u8 }
+    }
+}
+
+impl From<Code> for Bits {
+    #[inline(always)]
+    fn from(code: Code) -> Bits {
+        Bits::new(code.value.into(), code.count.into())
+    }
+}
+
 pub struct BitWriter {
     bytes: Vec<u8>,
     whole_bytes: usize,

@@ -23,21 +23,43 @@ pub trait Tokens {
 #[inline(always)]
 pub fn find(block: &[u8], tokens: &mut impl Tokens) {
     let mut last_of_shape = [0; 1 << SHAPE_BITS];
-    let (mut at, mut packet_end, mut distance) = (0, 0, 0);
+    let mut at = 0;
     while let Some(window) = window_at(block, at) {
-        if at == packet_end {
-            packet_end = at.saturating_add(packet_size(window));
-            distance = at - std::mem::replace(&mut last_of_shape[shape(window)], at);
+        let distance = at - std::mem::replace(&mut last_of_shape[shape(window)], at);
+        let size = 2 + usize::from(window[1]);
+        match reachable(block, at, distance) {
+            Some(earlier) if size <= MAX_COPY => {
+                split(window, size, equal_bytes(window, earlier), distance, tokens);
+                at += size;
+            }
+            _ => at = split_in_pieces(block, at, packet_size(window), distance, tokens),
         }
-        let size = (packet_end - at).min(MAX_COPY);
-        let equal = match window_at(block, at - distance) {
-            Some(earlier) if (1..=MAX_DISTANCE).contains(&distance) => equal_bytes(window, earlier),
-            _ => 0,
-        };
-        split(window, size, equal & ((1 << size) - 1), distance, tokens);
-        at += size;
     }
     block[at..].iter().for_each(|&byte| tokens.literals([byte; 4], 1));
+}
+
+/// For a packet that is long, or the first of its shape. Returns how far it got.
+#[inline(always)]
+fn split_in_pieces(
+    block: &[u8],
+    mut at: usize,
+    size: usize,
+    distance: usize,
+    tokens: &mut impl Tokens,
+) -> usize {
+    let end = at.saturating_add(size);
+    while let Some(window) = window_at(block, at).filter(|_| at < end) {
+        let size = (end - at).min(MAX_COPY);
+        let equal = reachable(block, at, distance).map_or(0, |earlier| equal_bytes(window, earlier));
+        split(window, size, equal, distance, tokens);
+        at += size;
+    }
+    at
+}
+
+#[inline(always)]
+fn reachable(block: &[u8], at: usize, distance: usize) -> Option<&Window> {
+    window_at(block, at - distance).filter(|_| (1..=MAX_DISTANCE).contains(&distance))
 }
 
 #[inline(always)]
@@ -45,16 +67,8 @@ fn window_at(block: &[u8], at: usize) -> Option<&Window> {
     block.get(at..)?.first_chunk()
 }
 
-#[inline(always)]
-fn packet_size(window: &Window) -> usize {
-    match window[1] {
-        size @ ..0x80 => 2 + usize::from(size),
-        _ => long_packet_size(window),
-    }
-}
-
 #[cold]
-fn long_packet_size(window: &Window) -> usize {
+fn packet_size(window: &Window) -> usize {
     let size = Cursor::new(window).length(PACKET).unwrap_or(0) as u32;
     size as usize + 2 + (size | 1).ilog2() as usize / 7
 }
@@ -77,6 +91,13 @@ fn equal_bytes(a: &Window, b: &Window) -> u64 {
 
 #[inline(always)]
 fn split(window: &Window, size: usize, equal: u64, distance: usize, tokens: &mut impl Tokens) {
+    let equal = equal & ((1 << size) - 1);
+    // Most packets differ from their like only in the time at their end.
+    let same_start = equal.trailing_ones() as usize;
+    if same_start >= MIN_COPY && size - same_start <= 4 {
+        tokens.copy(same_start, distance);
+        return tokens.literals(chunk(window, same_start), size - same_start);
+    }
     let mut copy_starts = (1..MIN_COPY).fold(equal, |starts, shift| starts & equal >> shift);
     let mut at = 0;
     while at < size {
