@@ -146,3 +146,25 @@ fn cxx_string(name: &str, library: CxxLibrary) -> Option<Kind> {
     let fields = vec![Field { role: FieldRole::Anonymous, ty: words, offset: 0, bits: None }];
     Some(record(size, passing, fields, Some(Text { unit_size, pointer_offset, length_offset, inline })))
 }
+
+impl Type {
+    /// A standard string class by its name in debug information, which often declares one without defining it.
+    pub fn standard_string(name: &str) -> Option<Self> {
+        let (class, unit) = name.split_once('<')?;
+        let (unit, rest) = unit.split_once(", ")?;
+        if rest != format!("std::char_traits<{unit}>, std::allocator<{unit}> >")
+            && rest != format!("std::__1::char_traits<{unit}>, std::__1::allocator<{unit}> >")
+        {
+            return None;
+        }
+        let units =
+            [("char", ""), ("char8_t", "u8"), ("char16_t", "u16"), ("char32_t", "u32"), ("wchar_t", "w")];
+        let prefix = units.into_iter().find(|entry| entry.0 == unit)?.1;
+        let library = match class {
+            "std::__cxx11::basic_string" => CxxLibrary::Gnu,
+            "std::__1::basic_string" => CxxLibrary::Llvm,
+            _ => return None,
+        };
+        Some(Self::named(name, cxx_string(&format!("std::{prefix}string"), library)?))
+    }
+}
