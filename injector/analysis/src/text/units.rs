@@ -50,7 +50,10 @@ impl fmt::Display for Counted {
 
 impl fmt::Display for Intervals {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        write!(out, "{}, for {} in all", Counted(self.count, "time"), Duration(self.total_ns))
+        match self.count {
+            1 => write!(out, "once, for {}", Duration(self.total_ns)),
+            count => write!(out, "{} times, for {} in all", Grouped(count), Duration(self.total_ns)),
+        }
     }
 }
 

@@ -62,7 +62,6 @@ impl AddAssign for Number {
 }
 
 impl Ord for Number {
-    #[inline]
     fn cmp(&self, other: &Number) -> Ordering {
         match (self.canonical(), other.canonical()) {
             (Number::Integer(a), Number::Integer(b)) => a.cmp(&b),
@@ -83,7 +82,10 @@ impl PartialOrd for Number {
 impl PartialEq for Number {
     #[inline]
     fn eq(&self, other: &Number) -> bool {
-        self.cmp(other).is_eq()
+        match (self, other) {
+            (Number::Integer(a), Number::Integer(b)) => a == b,
+            _ => self.cmp(other).is_eq(),
+        }
     }
 }
 

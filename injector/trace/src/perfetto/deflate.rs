@@ -1,8 +1,8 @@
 //! Compresses a block of packets into a zlib stream.
 //!
 //! A general compressor spends most of its time searching for repeats. In a block of events they are known:
-//! a packet is the last one of its shape with a few bytes changed. Comparing just those two is several times
-//! as fast as zlib's fastest level, and smaller.
+//! a packet is the last one of its shape with a few bytes changed. Comparing just those two is about three
+//! times as fast as zlib's fastest level on varied calls, and as small.
 
 mod bits;
 mod huffman;

@@ -11,8 +11,11 @@ impl Histogram {
     /// Adds `y` at `x` for each `(x, y)`.
     #[inline]
     pub fn add(&mut self, points: &[(Number, Number)]) {
-        for &(x, y) in points {
-            *self.0.entry(x).or_insert(Number::ZERO) += y;
+        for (x, y) in points {
+            match self.0.get_mut(x) {
+                Some(sum) => *sum += *y,
+                None => _ = self.0.insert(*x, *y),
+            }
         }
     }
 
