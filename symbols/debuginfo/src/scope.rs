@@ -36,7 +36,10 @@ impl<'a> FunctionScope<'a> {
         let (mut scopes, mut own_units) = (Vec::new(), Vec::<Arc<Unit>>::new());
         if let Some(function) = self.entry()? {
             scopes = store.scopes(&function)?;
-            own_units = store.lineage(&function)?.into_iter().map(|entry| entry.unit).collect();
+            // With link-time optimisation, the unit that holds the code mixes many source files.
+            let sources =
+                store.lineage(&function)?.into_iter().filter(|entry| !entry.has(dw::DW_AT_abstract_origin));
+            own_units = sources.map(|entry| entry.unit).collect();
             own_units.dedup_by_key(|unit| unit.id);
         }
         let meanings: Vec<_> = match name.strip_prefix("::") {
@@ -54,14 +57,23 @@ impl<'a> FunctionScope<'a> {
             if let Some(meaning) =
                 meanings.iter().find(|meaning| named.iter().any(|(full, _)| full == *meaning))
             {
-                return Ok(named
-                    .into_iter()
-                    .filter(|(full, _)| full == meaning)
-                    .map(|(_, entry)| entry)
-                    .collect());
+                let meant = named.into_iter().filter(|(full, _)| full == meaning).map(|(_, entry)| entry);
+                return self.prefer_own(meant.collect(), &own_units);
             }
         }
         Ok(Vec::new())
+    }
+
+    /// The entries that were declared in one of `own_units`, or all if none was.
+    fn prefer_own(&self, entries: Vec<Entry>, own_units: &[Arc<Unit>]) -> Result<Vec<Entry>> {
+        let is_own = |entry: &Entry| own_units.iter().any(|unit| unit.id == entry.unit.id);
+        let mut own = Vec::new();
+        for entry in &entries {
+            if self.store().lineage(entry)?.iter().any(is_own) {
+                own.push(entry.clone());
+            }
+        }
+        Ok(if own.is_empty() { entries } else { own })
     }
 }
 

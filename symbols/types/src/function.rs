@@ -55,7 +55,7 @@ pub struct Piece {
 }
 
 /// A piece fills the low bytes of a register or constant. The register's other bytes hold garbage.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// By DWARF number. On x86-64, 0 to 15 are rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp and r8 to r15.
     General(u16),

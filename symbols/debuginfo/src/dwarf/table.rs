@@ -10,7 +10,7 @@ use super::outline::Outline;
 use crate::elf::{Bytes, Elf};
 use crate::error::{Error, Result};
 
-/// The sections that types and locations need. The others are not even decompressed.
+/// Types and locations need none of these, so they are not decompressed.
 const UNUSED_SECTIONS: [SectionId; 3] =
     [SectionId::DebugMacinfo, SectionId::DebugMacro, SectionId::DebugNames];
 

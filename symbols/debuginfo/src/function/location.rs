@@ -1,5 +1,7 @@
 //! Reads where DWARF puts a parameter at a function's first instruction.
 
+use std::ops::Range;
+
 use gimli::{AttributeValue, Expression, Operation, constants as dw};
 use itt_types::{Gone, Location, Piece, Place};
 
@@ -10,6 +12,7 @@ use crate::error::Result;
 
 /// The canonical frame address lies just above the return address.
 const CFA_OFFSET: i64 = 8;
+const SHADOW_SPACE: Range<i64> = CFA_OFFSET..CFA_OFFSET + 32;
 /// No larger value is copied into the frame piece by piece.
 const MAX_SPILLED_SIZE: u64 = 64;
 const COMPUTED: Location = Location::Gone(Gone::Computed);
@@ -97,9 +100,9 @@ impl Frame<'_> {
                 Location::Indirect(Place::General(register.0))
             }
             [Address { address }] => Location::Indirect(Place::Address(*address)),
-            [slot] => {
-                self.stack_address(slot, is_exact)?.map_or(COMPUTED, |address| self.on_stack(address, size))
-            }
+            [slot] => self
+                .stack_address(slot, is_exact)?
+                .map_or(COMPUTED, |address| self.on_stack(address, size, is_exact)),
             [slot, Deref { size: 8, .. }] => match self.simple(std::slice::from_ref(slot), 8, is_exact)? {
                 Location::Pieces(pieces) if pieces.len() == 1 && pieces[0].size == 8 => {
                     Location::Indirect(pieces[0].place)
@@ -137,8 +140,11 @@ impl Frame<'_> {
     }
 
     /// The caller's part of the stack is read directly, and the function's own traced back through its prologue.
-    fn on_stack(&self, address: i64, size: u64) -> Location {
-        if address >= CFA_OFFSET {
+    fn on_stack(&self, address: i64, size: u64, is_exact: bool) -> Location {
+        // Under `ms_abi` a function spills its registers into room that the caller leaves.
+        let is_spill =
+            !is_exact && SHADOW_SPACE.contains(&address) && self.prologue.stored_at(address).is_some();
+        if address >= CFA_OFFSET && !is_spill {
             return Location::whole(Place::Stack(address.cast_unsigned()), size);
         }
         let mut pieces = Vec::<Piece>::new();

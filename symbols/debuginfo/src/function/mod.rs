@@ -11,12 +11,13 @@ mod trust;
 
 use gimli::constants as dw;
 use itt_types::{
-    Convention, FloatFormat, Function, Gone, Kind, Location, Parameter, Place, Placement, Prototype, Type,
-    Value,
+    Convention, FloatFormat, Function, Gone, Kind, Location, Parameter, Passing, Piece, Place, Placement,
+    Prototype, Type, Value,
 };
 use location::Frame;
 use parameters::Formal;
 use prologue::Prologue;
+use rustc_hash::FxHashMap;
 use trust::Trust;
 
 use crate::DebugInfo;
@@ -42,11 +43,7 @@ pub fn describe(info: &DebugInfo, function: &Entry, address: u64) -> Result<Opti
     let frame = Frame { function, address, prologue, lists_are_exact: trust::is_gcc(function)? };
     let mut described = Vec::new();
     for (formal, ty) in formals.list.iter().zip(&prototype.parameters) {
-        described.push(match (&formal.concrete, ty.size()) {
-            (Some(parameter), Some(size)) => frame.locate(parameter, size)?,
-            (Some(_), None) => Location::Gone(Gone::UnknownLayout),
-            (None, _) => Location::Gone(Gone::OptimisedAway),
-        });
+        described.push(described_location(&frame, formal, ty)?);
     }
 
     let placement = place(store, function, &prototype)?;
@@ -54,7 +51,7 @@ pub fn describe(info: &DebugInfo, function: &Entry, address: u64) -> Result<Opti
     if matches!(trust, Trust::Whole | Trust::UsedValues) && contradicts(&prototype, &placement, &described) {
         trust = Trust::None;
     }
-    drop_shared_registers(&mut described);
+    drop_shared_places(&mut described);
 
     let mut parameters = Vec::new();
     let located = placement.parameters.into_iter().zip(described);
@@ -76,6 +73,20 @@ pub fn describe(info: &DebugInfo, function: &Entry, address: u64) -> Result<Opti
         result: Value { ty: prototype.result, location },
         variadic: prototype.variadic,
     }))
+}
+
+fn described_location(frame: &Frame<'_>, formal: &Formal, ty: &Type) -> Result<Location> {
+    let Some(parameter) = &formal.concrete else { return Ok(Location::Gone(Gone::OptimisedAway)) };
+    let location = frame.locate(parameter, ty.size().unwrap_or(0))?;
+    let is_rust = frame.function.language()? == Some(dw::DW_LANG_Rust);
+    let may_be_referenced = matches!(ty.kind(), Kind::Record(record) if record.passing != Passing::ByValue || is_rust && record.size > 16);
+    Ok(match location {
+        Location::Indirect(_) => location,
+        _ if ty.size().is_none() => Location::Gone(Gone::UnknownLayout),
+        // When a hidden reference comes on the stack, LLVM describes its slot as if it held the object.
+        _ if may_be_referenced && !frame.lists_are_exact && stack_offset(&location).is_some() => UNKNOWN,
+        _ => location,
+    })
 }
 
 fn has_types(store: &Store, function: &Entry) -> Result<bool> {
@@ -123,38 +134,46 @@ fn may_be_ignored(formal: &Formal, ty: &Type, placed: &Location, described: &Loc
     ty.size() != Some(0) && (!is_located || is_absent)
 }
 
-/// Whether DWARF shows a scalar in another register than the convention's, as under gcc's `ms_abi`.
+/// Whether DWARF shows a value elsewhere than the convention does. gcc's `ms_abi` causes that, and so does a
+/// packed struct that looks aligned.
 fn contradicts(prototype: &Prototype, placement: &Placement, described: &[Location]) -> bool {
     prototype.parameters.iter().zip(&placement.parameters).zip(described).any(|((ty, placed), described)| {
-        let registers = only_register(placed).zip(only_register(described));
-        trust::is_scalar(ty) && registers.is_some_and(|(placed, described)| placed != described)
+        let registers = only_register(placed).zip(only_register(described)).filter(|_| trust::is_scalar(ty));
+        let offsets = stack_offset(placed).zip(stack_offset(described));
+        registers.is_some_and(|(a, b)| a != b) || offsets.is_some_and(|(a, b)| a != b)
     })
 }
 
+fn pieces(location: &Location) -> &[Piece] {
+    if let Location::Pieces(pieces) = location { pieces } else { &[] }
+}
+
 fn only_register(location: &Location) -> Option<Place> {
-    registers(location).next().filter(|_| matches!(location, Location::Pieces(pieces) if pieces.len() == 1))
-}
-
-fn registers(location: &Location) -> impl Iterator<Item = Place> {
-    let pieces = if let Location::Pieces(pieces) = location { &pieces[..] } else { &[] };
-    pieces
-        .iter()
-        .map(|piece| piece.place)
-        .filter(|place| matches!(place, Place::General(_) | Place::Vector(_)))
-}
-
-/// Two parameters share a register if one was assigned to the other, and nothing tells which came in it.
-fn drop_shared_registers(locations: &mut [Location]) {
-    let mut all: Vec<_> = Vec::new();
-    let mut shared = Vec::new();
-    for place in locations.iter().flat_map(registers) {
-        let seen = if all.contains(&place) { &mut shared } else { &mut all };
-        if !seen.contains(&place) {
-            seen.push(place);
-        }
+    match pieces(location) {
+        [Piece { place: place @ (Place::General(_) | Place::Vector(_)), .. }] => Some(*place),
+        _ => None,
     }
+}
+
+/// Where the value starts, if it lies on the stack.
+fn stack_offset(location: &Location) -> Option<u64> {
+    match pieces(location) {
+        [Piece { offset, place: Place::Stack(at), .. }, ..] => at.checked_sub(*offset),
+        _ => None,
+    }
+}
+
+/// Two parameters share a place if one was assigned to the other, and nothing tells which came in it.
+fn drop_shared_places(locations: &mut [Location]) {
+    let mut uses = FxHashMap::<Place, usize>::default();
+    for piece in locations.iter().flat_map(pieces) {
+        *uses.entry(piece.place).or_default() += 1;
+    }
+    let is_shared = |piece: &Piece| {
+        !matches!(piece.place, Place::Constant(_) | Place::Address(_)) && uses[&piece.place] > 1
+    };
     for location in locations {
-        if registers(location).any(|place| shared.contains(&place)) {
+        if pieces(location).iter().any(is_shared) {
             *location = UNKNOWN;
         }
     }

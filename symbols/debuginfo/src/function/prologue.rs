@@ -99,7 +99,10 @@ impl Prologue {
             for byte in 0..memory.memory_size().size() {
                 let (address, origin) = (start.wrapping_add(byte as i64), value.get(byte).copied().flatten());
                 self.memory.insert(address, origin);
-                self.first_stores.entry(address).or_insert(origin);
+                // `push rax` only makes room.
+                if origin.is_some() || instruction.mnemonic() != Mnemonic::Push {
+                    self.first_stores.entry(address).or_insert(origin);
+                }
             }
         }
         let stack =

@@ -23,7 +23,9 @@ impl Builder<'_> {
         };
         let stated_alignment = stated_alignment.filter(|bytes| bytes.is_power_of_two()).unwrap_or(1);
         let alignment = natural_alignment(size, &fields).max(stated_alignment);
-        Ok(Kind::Record(Record { size, alignment, passing, text: Text::recognise(name, &fields), fields }))
+        // clang may define a string class and only declare the member that holds its pointer.
+        let text = Text::recognise(name, &fields).or_else(|| Type::standard_string(name)?.text());
+        Ok(Kind::Record(Record { size, alignment, passing, text, fields }))
     }
 
     /// `None` if its offset is known only at run time.

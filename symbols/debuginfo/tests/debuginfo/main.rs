@@ -1,0 +1,10 @@
+//! Reads what gcc, clang and rustc really write.
+
+mod damage;
+mod finding;
+mod formats;
+mod languages;
+mod optimised;
+mod placement;
+mod speed;
+mod support;
