@@ -14,6 +14,10 @@ pub const NAME_BYTES: usize = 1024;
 pub const EXPRESSION_BYTES: usize = 1024;
 /// Operators and parentheses inside one another.
 pub const EXPRESSION_DEPTH: usize = 64;
+/// The untyped `arg0`, `arg1` and so on.
+pub const INTEGER_ARGUMENTS: usize = 32;
+/// The untyped `farg0`, `farg1` and so on. Later ones lie on the stack, among the integers.
+pub const FLOAT_ARGUMENTS: usize = 8;
 /// The captures of one rule.
 pub const CAPTURES: usize = 64;
 /// The expressions of one capture.

@@ -29,6 +29,13 @@ pub fn rule(raw: &dyn RawRule, origin: Origin, domain: &str, mistakes: &mut Diag
         RuleKind::Task { .. } | RuleKind::Frame { .. } => common.at.value.unwrap_or(Moment::Entry),
         _ => rule.captures.iter().map(|capture| capture.at).fold(at, Moment::max),
     };
+    // An event without a duration has one moment, so its captures are read then unless they say otherwise.
+    let written = common.capture.value.iter().flat_map(|captures| &captures.0);
+    for (capture, (_, raw)) in rule.captures.iter_mut().zip(written) {
+        if !raw.at.is_present() {
+            capture.at = capture.at.max(rule.at);
+        }
+    }
     Some(rule)
 }
 

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use crate::{Diagnostic, Diagnostics, MetadataTarget, Origin, Rule, RuleKind, RuleSet};
 
 pub fn rule_set(set: &RuleSet, mistakes: &mut Diagnostics) {
+    crate::bind::check_declarations(set, mistakes);
     check_name_keys(&set.rules, mistakes);
     check_histogram_names(&set.rules, mistakes);
 }
