@@ -192,10 +192,13 @@ fn split_path<'t, 'a>(tokens: &'t [Token<'a>]) -> (&'t [Token<'a>], &'t [Token<'
 
 /// Drops what is no part of a function's type: the parameter's name and its outermost qualifiers.
 fn parameter_declarator<'a>(tokens: &[Token<'a>]) -> Vec<Token<'a>> {
-    let (tokens, is_array) =
-        tokens.strip_suffix(&[Token::Mark("[]")]).map_or((tokens, false), |rest| (rest, true));
+    if let [element @ .., Token::Mark("[]")] = tokens {
+        let is_name =
+            |token: &Token| matches!(token, Token::Word(word) if !matches!(*word, "const" | "volatile"));
+        return element.iter().copied().filter(|token| !is_name(token)).chain([Token::Mark("*")]).collect();
+    }
     let length = tokens.iter().rposition(|token| !matches!(token, Token::Word(_))).map_or(0, |last| last + 1);
-    tokens[..length].iter().copied().chain(is_array.then_some(Token::Mark("*"))).collect()
+    tokens[..length].to_vec()
 }
 
 fn spell_built_in(words: &[&str]) -> String {

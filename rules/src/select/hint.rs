@@ -6,8 +6,8 @@ use super::tokens::Token;
 const CODED_WORDS: &str = "std allocator basic_string basic_string_view basic_istream basic_ostream \
     basic_iostream wstring wstring_view wistream wostream wiostream wifstream wofstream wfstream wistringstream \
     wostringstream wstringstream char_traits __cxx11 __1 operator new delete co_await (anonymous namespace) lambda \
-    closure shim vtable reify unnamed type default arg auto decltype nullptr literal \
-    non-virtual covariant return thunk to offset TLS thread-local init initialization wrapper routine function for \
+    string istream ostream iostream closure shim vtable reify unnamed type default arg auto decltype nullptr literal \
+    non virtual covariant return thunk to offset TLS thread local init initialization wrapper routine function for \
     transaction clone guard variable \
     void bool wchar_t char8_t char16_t char32_t signed unsigned short int long float double __int128 __float128 \
     const volatile restrict true false ull \

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use itt_types::{Convention, Kind, Location, Place, Prototype, Type, TypeSource, Value};
+use itt_types::{Convention, Kind, Location, Prototype, Type, TypeSource, Value};
 
 use super::number::{DOUBLE, INT, LONG, UNSIGNED_LONG};
 use super::{Checker, Lowered, Operand, Storage};
@@ -107,7 +107,7 @@ impl Checker<'_> {
     }
 
     fn untyped(&mut self, value: Value, moment: Moment, range: &Range<usize>) -> Lowered<(Type, Storage)> {
-        let place: Option<Place> = match &value.location {
+        let place = match &value.location {
             Location::Pieces(pieces) => pieces.first().map(|piece| piece.place),
             _ => None,
         };

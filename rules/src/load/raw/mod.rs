@@ -7,10 +7,10 @@ mod table;
 mod tables;
 mod values;
 
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeString, DeTable, DeValue};
 
 use crate::source::Span;
-use crate::{Diagnostic, Diagnostics};
+use crate::{Diagnostic, Diagnostics, Text};
 pub use table::{Field, Located};
 pub use tables::*;
 pub use values::*;
@@ -27,11 +27,9 @@ impl<'a> Value<'a> {
     }
 
     /// The keys and values of a table.
-    fn entries(&self) -> Result<Vec<(crate::Text, Value<'a>)>, Diagnostic> {
+    fn entries(&self) -> Result<Vec<(Text, Value<'a>)>, Diagnostic> {
         let table = self.toml.as_table().ok_or_else(|| self.expected("a table"))?;
-        let key = |key: &toml::Spanned<_>| {
-            crate::Text::new(String::from(Clone::clone(key.get_ref())), self.span.at(key.span()))
-        };
+        let key = |key: &toml::Spanned<DeString>| Text::new(&**key.get_ref(), self.span.at(key.span()));
         Ok(table.iter().map(|(name, value)| (key(name), self.child(value))).collect())
     }
 
@@ -65,25 +63,20 @@ pub fn parse(file: &Span, mistakes: &mut Diagnostics) -> Option<File> {
     let mut reported_until = 0;
     for error in errors {
         let span = file.at(error.span().unwrap_or_default());
-        let start = span.range.start;
-        if start >= reported_until {
-            reported_until = file.text()[start..].find('\n').map_or(usize::MAX, |length| start + length + 1);
-            mistakes.push(syntax_error(&span, error.message()));
+        let (before, after) = file.text().split_at(span.range.start);
+        if before.len() < reported_until {
+            continue;
         }
+        reported_until = after.find('\n').map_or(usize::MAX, |length| before.len() + length + 1);
+        let mistake = Diagnostic::new(&span, error.message());
+        if before.ends_with('[') && error.message().contains("duplicate") {
+            let help = format!("for several rules of one kind, start each with `[[{}]]`", span.text());
+            mistakes.push(mistake.with_help(help));
+            // The keys that follow would be called duplicates too.
+            break;
+        }
+        let is_curly = after.starts_with(['“', '”', '‘', '’', '„']);
+        mistakes.push(if is_curly { mistake.with_help("use straight quotes") } else { mistake });
     }
     None
-}
-
-fn syntax_error(span: &Span, message: &str) -> Diagnostic {
-    let mistake = Diagnostic::new(span, message);
-    let is_header = span.source.text[..span.range.start].ends_with('[');
-    match span.text() {
-        table if is_header && message.contains("duplicate") => {
-            mistake.with_help(format!("for several rules of one kind, start each with `[[{table}]]`"))
-        }
-        text if text.starts_with(['“', '”', '‘', '’', '„']) => {
-            mistake.with_help("use straight quotes")
-        }
-        _ => mistake,
-    }
 }

@@ -3,7 +3,7 @@
 use super::common::moment;
 use super::refuse;
 use crate::load::raw::{self, Field, Label};
-use crate::{Capture, CaptureType, CaptureValue, Diagnostics, Expression, Moment, Names, Text, limits};
+use crate::{Capture, CaptureType, CaptureValue, Diagnostics, Moment, Names, Text, limits};
 
 pub fn captures(
     raw: &Field<raw::Captures>,
@@ -24,7 +24,7 @@ fn capture(key: &Text, raw: &raw::Capture, rule_at: Option<Moment>, mistakes: &m
     check_combination(key, raw, mistakes);
     // A refused value has been reported, and the load fails; the key still counts for `{key}` in names.
     let value = raw.value.value.clone().unwrap_or(CaptureValue::List(Vec::new()));
-    let count: Option<Expression> = raw.count.value.clone();
+    let count = raw.count.value.clone();
     let names = (raw.names.is_present() || raw.otherwise.is_present()).then(|| Names {
         by_value: raw.names.value.as_ref().map(|names| names.0.clone()).unwrap_or_default(),
         otherwise: raw.otherwise.value.as_ref().map(|otherwise| otherwise.0.as_str().to_owned()),
