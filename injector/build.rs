@@ -33,7 +33,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             "--extern=itt_abi",
             "-Cstrip=debuginfo",
             "-Clink-arg=-nostdlib",
-            "-Clink-arg=-Wl,--no-undefined,-soname,libitt_inject_payload.so",
+            "-Clink-arg=-Wl,--no-undefined,--build-id,--entry=itt_command,-soname,libitt_inject_payload.so",
         ],
     )
 }

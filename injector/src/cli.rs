@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
@@ -14,7 +15,9 @@ use clap::{Args, Parser, Subcommand};
     arg_required_else_help = true
 )]
 #[command(disable_help_subcommand = true)]
-#[command(override_usage = "itt-inject [OPTIONS] <PROGRAM> [ARGS]...\n       itt-inject <COMMAND>")]
+#[command(
+    override_usage = "itt-inject [OPTIONS] <PROGRAM> [ARGS]...\n       itt-inject [OPTIONS] --pid <PID>\n       itt-inject <COMMAND>"
+)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -57,8 +60,14 @@ pub struct Record {
     /// Do not follow fork or exec
     #[arg(long)]
     pub no_children: bool,
+    /// Attach to this running process; Ctrl-C detaches
+    #[arg(short, long, conflicts_with = "program")]
+    pub pid: Option<u32>,
+    /// Finish the trace after this long, such as 10s; the program runs on
+    #[arg(long, value_name = "TIME", value_parser = itt_rules::parse_duration)]
+    pub duration: Option<Duration>,
     /// The program to run, and its arguments
-    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    #[arg(value_name = "PROGRAM", required_unless_present = "pid", trailing_var_arg = true)]
     pub program: Vec<OsString>,
 }
 

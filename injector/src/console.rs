@@ -3,11 +3,11 @@
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
 
-use itt_analysis::Printable;
+use itt_analysis::printable;
 use itt_rules::Diagnostics;
 
 pub fn say(text: impl Display) {
-    let _ = io::stderr().write_all(format!("itt-inject: {}\n", Printable(&text.to_string())).as_bytes());
+    let _ = io::stderr().write_all(format!("itt-inject: {}\n", printable(&text.to_string())).as_bytes());
 }
 
 pub fn warn(text: impl Display) {

@@ -2,22 +2,23 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering::Acquire;
+use std::path::Path;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use itt_abi::control::request;
+use itt_abi::control::{circumstance, request};
 use itt_trace::Gap;
 use rustc_hash::FxHashMap;
 
-use crate::hooks::{Installer, Loaded};
+use crate::hooks::{Announcement, Installer, Loaded};
 use crate::linux::conversation::Conversation;
 use crate::linux::maps::Address;
 use crate::linux::process::{Pid, Watch};
-use crate::linux::program;
 use crate::linux::session::{self, Session};
+use crate::linux::{debugger, program};
 use crate::record::round::Notice;
 use crate::sync::lock;
 
@@ -32,16 +33,20 @@ struct Starting {
 }
 
 pub struct Server {
-    session: Arc<Session>,
+    pub session: Arc<Session>,
     pub installer: Installer,
     starting: Mutex<FxHashMap<Pid, Starting>>,
+    following: AtomicBool,
 }
 
 impl Server {
-    /// `first` is the process that the injector has launched.
-    pub fn start(session: Arc<Session>, installer: Installer, first: Pid, program: &Path) -> Arc<Self> {
-        let server = Arc::new(Self { session, installer, starting: Mutex::default() });
-        server.expect(first, program, None);
+    pub fn start(session: Arc<Session>, installer: Installer) -> Arc<Self> {
+        let server = Arc::new(Self {
+            session,
+            installer,
+            starting: Mutex::default(),
+            following: AtomicBool::new(true),
+        });
         let listening = server.clone();
         thread::spawn(move || listening.listen());
         server
@@ -49,10 +54,18 @@ impl Server {
 
     /// Whether every traced process has gone, and no other is on its way.
     pub fn is_done(&self) -> bool {
-        self.session.is_deserted(|| {
-            self.settle(|starting| starting.watch.has_ended());
-            lock(&self.starting).values().all(|starting| starting.obstacle.is_some())
-        })
+        self.session.is_deserted(|| !self.is_expecting())
+    }
+
+    /// Programs that start from now on run without the payload.
+    pub fn stop_following(&self) {
+        self.following.store(false, Release);
+    }
+
+    /// Whether some process is about to load the payload.
+    pub fn is_expecting(&self) -> bool {
+        self.settle(|starting| starting.watch.has_ended());
+        lock(&self.starting).values().any(|starting| starting.obstacle.is_none())
     }
 
     /// Names the programs that never reported in.
@@ -76,25 +89,28 @@ impl Server {
         self.installer.catalog.notify(Notice::Gap(Gap::Untraced { pid: pid.0, program, reason }));
     }
 
-    fn expect(&self, pid: Pid, program: &Path, obstacle: Option<String>) {
-        let starting = Starting { program: program.display().to_string(), watch: Watch::new(pid), obstacle };
+    pub fn expect(&self, pid: Pid, program: &Path) {
+        let starting =
+            Starting { program: program.display().to_string(), watch: Watch::new(pid), obstacle: None };
         if let Some(earlier) = lock(&self.starting).insert(pid, starting) {
             self.report_unstarted(pid, earlier);
         }
     }
 
     fn listen(self: Arc<Self>) {
-        let shared = self.session.shared;
+        let (shared, identities) = (self.session.shared, &self.session.identities);
         loop {
             let rung = shared.doorbell.load(Acquire);
             // A process can be stopped in mid-conversation, so each has a thread of its own.
-            for conversation in shared.mailboxes.iter().filter_map(Conversation::accept) {
+            for conversation in
+                shared.mailboxes.iter().filter_map(|mailbox| Conversation::accept(mailbox, identities))
+            {
                 let server = self.clone();
                 thread::spawn(move || server.serve(conversation));
             }
             session::wait(&shared.doorbell, rung, HOUSEKEEPING_INTERVAL);
             if shared.doorbell.load(Acquire) == rung {
-                shared.mailboxes.iter().for_each(Conversation::reclaim);
+                shared.mailboxes.iter().for_each(|mailbox| Conversation::reclaim(mailbox, identities));
                 self.settle(|starting| starting.watch.has_ended());
             }
         }
@@ -104,53 +120,28 @@ impl Server {
         let (pid, words) = (conversation.pid, std::mem::take(&mut conversation.words));
         let notify = |notice| self.installer.catalog.notify(notice);
         match (conversation.request, &words[..]) {
-            (request::START, &[table, bias, hook]) => {
-                let started =
-                    lock(&self.starting).remove(&pid).map(|starting| PathBuf::from(starting.program));
-                let name = started
-                    .as_deref()
-                    .and_then(Path::file_name)
-                    .map(|name| name.to_string_lossy().into_owned());
-                notify(Notice::ProcessName { pid, name: name.clone().unwrap_or_default() });
-                if hook == 0 {
-                    self.untraced(
-                        pid,
-                        name.unwrap_or_default(),
-                        "its loader keeps no list of modules for debuggers".into(),
-                    );
-                } else {
-                    let hook = Address(hook);
-                    let loader = Loaded {
-                        bias,
-                        inside: hook,
-                        is_new: true,
-                        is_relocated: false,
-                        loader_hook: Some(hook),
-                    };
-                    self.install(&mut conversation, table, &[loader]);
-                }
-            }
-            (request::MODULES, &[table, relocated, ref modules @ ..]) => {
+            (request::START | request::MODULES, &[routines, circumstances, hook, ref modules @ ..]) => {
                 let module = |&[bias, inside, new]: &[u64; 3]| Loaded {
                     bias,
                     inside: Address(inside),
                     is_new: new != 0,
-                    is_relocated: relocated != 0,
-                    loader_hook: None,
                 };
-                self.install(
-                    &mut conversation,
-                    table,
-                    &modules.as_chunks().0.iter().map(module).collect::<Vec<_>>(),
-                );
-            }
-            (request::EXEC, &[folder, reachable, ref path @ ..]) => {
-                let path = bytemuck::cast_slice(path).split(|&byte| byte == 0).next().unwrap_or_default();
-                if let Some(first) =
-                    self.before_exec(pid, folder as i32, Path::new(OsStr::from_bytes(path)), reachable != 0)
-                {
-                    return conversation.close(1, &first);
+                let announcement = Announcement {
+                    routines: Address(routines),
+                    modules: modules.as_chunks().0.iter().map(module).collect(),
+                    loader_hook: (hook != 0).then_some(Address(hook)),
+                    relocated: circumstances & circumstance::RELOCATED != 0,
+                    stopped: circumstances & circumstance::STOPPED != 0,
+                };
+                if conversation.request == request::START {
+                    self.started(pid, &announcement);
                 }
+                self.install(&mut conversation, &announcement);
+            }
+            (request::EXEC, &[tid, folder, reachable, ref path @ ..]) if self.following.load(Acquire) => {
+                let path = bytemuck::cast_slice(path).split(|&byte| byte == 0).next().unwrap_or_default();
+                let path = Path::new(OsStr::from_bytes(path));
+                return self.exec(conversation, Pid(tid as u32), folder as i32, path, reachable != 0);
             }
             (request::EXEC_FAILED, _) => drop(lock(&self.starting).remove(&pid)),
             (request::EXIT, _) => {
@@ -165,12 +156,21 @@ impl Server {
             }
             _ => {}
         }
-        conversation.close(0, "");
+        conversation.close("");
     }
 
-    fn install(&self, conversation: &mut Conversation, table: u64, modules: &[Loaded]) {
+    fn started(&self, pid: Pid, announcement: &Announcement) {
+        let program = lock(&self.starting).remove(&pid).map(|starting| starting.program).unwrap_or_default();
+        let name = Path::new(&program).file_name().unwrap_or_default().to_string_lossy().into_owned();
+        self.installer.catalog.notify(Notice::ProcessName { pid, name });
+        if announcement.modules.is_empty() {
+            self.untraced(pid, program, "its loader keeps no list of modules for debuggers".into());
+        }
+    }
+
+    fn install(&self, conversation: &mut Conversation, announcement: &Announcement) {
         let pid = conversation.pid;
-        if let Err(error) = self.installer.install(conversation, Address(table), modules)
+        if let Err(error) = self.installer.install(conversation, announcement)
             && !Watch::new(pid).has_ended()
         {
             let reason = format!("the modules that it has just loaded cannot be examined: {error}");
@@ -178,8 +178,8 @@ impl Server {
         }
     }
 
-    /// If the program is to be traced: the library that must be preloaded first, which may be empty.
-    fn before_exec(&self, pid: Pid, folder: i32, path: &Path, reachable: bool) -> Option<String> {
+    fn exec(&self, conversation: Conversation, thread: Pid, folder: i32, path: &Path, reachable: bool) {
+        let pid = conversation.pid;
         let locate =
             |folder: i32, path: &Path| match (path.strip_prefix("/proc/self"), path.strip_prefix("/")) {
                 (Ok(rest), _) => pid.proc_path("").join(rest),
@@ -187,14 +187,26 @@ impl Server {
                 _ if folder < 0 => pid.proc_path("cwd").join(path),
                 _ => pid.proc_path(&format!("fd/{folder}")).components().chain(path.components()).collect(),
             };
-        let inspected = match reachable {
+        let way_in = match reachable && !self.session.identities.are_foreign() {
             true => program::inspect(&locate(folder, path), |path| locate(-1, path))
                 .map_err(|error| error.to_string()),
             false => {
                 Err("it runs as another user, or without this /proc, and so cannot open the payload".into())
             }
         };
-        self.expect(pid, path, inspected.as_ref().err().cloned());
-        inspected.ok().map(|program| program.preload_first.unwrap_or_default())
+        self.expect(pid, path);
+        let mut conversation = Some(conversation);
+        let mut close = |verdict: &str| conversation.take().into_iter().for_each(|open| open.close(verdict));
+        let outcome = way_in.and_then(|way_in| {
+            match self.session.preloads(&way_in).map_err(|error| error.to_string())? {
+                Some(libraries) => Ok(close(&libraries)),
+                None => debugger::follow_exec(&self.session, pid, thread, || close(""))
+                    .map_err(|error| error.to_string()),
+            }
+        });
+        if let (Err(obstacle), Some(starting)) = (outcome, lock(&self.starting).get_mut(&pid)) {
+            starting.obstacle = Some(obstacle);
+        }
+        close("");
     }
 }

@@ -4,6 +4,7 @@ use core::ffi::CStr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use itt_abi::control::{Mailbox, op, turn};
+use itt_abi::trampolines::{Block, Patch};
 
 use crate::linux::modules;
 use crate::linux::sys::{self, Errno, Protection};
@@ -48,8 +49,8 @@ impl Conversation {
         }
     }
 
-    /// Posts the request and runs the injector's batches. Returns its verdict, unless it has gone.
-    pub fn ask(&mut self, request: u32) -> Option<u32> {
+    /// Posts the request and runs the injector's batches. Returns nothing if it has gone.
+    pub fn ask(&mut self, request: u32) -> Option<()> {
         self.post(request, turn::REQUEST);
         self.session.shared.doorbell.fetch_add(1, Release);
         sys::futex_wake(&self.session.shared.doorbell);
@@ -60,7 +61,7 @@ impl Conversation {
                     self.post(outcome.err().map_or(0, |Errno(number)| number), turn::ANSWER);
                     sys::futex_wake(&self.mailbox.turn);
                 }
-                turn::CLOSED => return Some(self.mailbox.code.load(Relaxed)),
+                turn::CLOSED => return Some(()),
                 waiting @ (turn::REQUEST | turn::SERVING | turn::ANSWER) => {
                     sys::futex_wait(&self.mailbox.turn, waiting, 50);
                 }
@@ -70,7 +71,7 @@ impl Conversation {
         None
     }
 
-    /// Copies the text that came with the verdict.
+    /// Copies the text with which the injector closed the conversation.
     pub fn verdict_text<'a>(&self, buffer: &'a mut [u8]) -> &'a [u8] {
         let words = self.mailbox.words.iter().take(self.mailbox.length.load(Relaxed) as usize);
         let bytes = words.flat_map(|word| word.load(Relaxed).to_le_bytes()).take_while(|&byte| byte != 0);
@@ -92,7 +93,7 @@ impl Conversation {
         while let Some((header, data)) = rest.split_first_chunk::<{ op::HEADER_WORDS }>() {
             let [code, address, length, argument] = header.each_ref().map(|word| word.load(Relaxed));
             let length = length as usize;
-            let data_words = if matches!(code, op::VERIFY | op::WRITE) { length.div_ceil(8) } else { 0 };
+            let data_words = if code == op::WRITE { length.div_ceil(8) } else { 0 };
             rest = data.get(data_words..).ok_or(Errno::INVALID)?;
             // SAFETY: `data` holds `length` bytes where the op has any. The injector vouches for the
             // addresses, which lie in modules that no thread runs yet.
@@ -112,13 +113,22 @@ impl Conversation {
         use core::slice::from_raw_parts;
         // SAFETY: the caller's promise.
         unsafe {
+            let block = || Block { address: address as u64, bytes: from_raw_parts(address, length) };
+            let is_unpatched = |patch: Patch| {
+                from_raw_parts(patch.address as *const u8, patch.original.len()) == patch.original
+            };
             match code {
                 op::MAP => sys::map_at(address, length)?,
                 op::MAKE_WRITABLE => sys::protect(address, length, Protection::Write)?,
                 op::MAKE_EXECUTABLE => sys::protect(address, length, Protection::Execute)?,
-                op::VERIFY if from_raw_parts(address, length) == from_raw_parts(data, length) => {}
                 op::WRITE => address.copy_from_nonoverlapping(data, length),
-                op::ADOPT => modules::adopt_trampolines(argument, address as u64, length as u64),
+                op::ADOPT if block().patches().all(is_unpatched) => {
+                    modules::adopt_trampolines(argument, block())
+                }
+                op::PATCH => block().patches().for_each(|patch| {
+                    (patch.address as *mut u8)
+                        .copy_from_nonoverlapping(patch.bytes.as_ptr(), patch.bytes.len());
+                }),
                 op::RESOLVE => {
                     self.push(&[core::mem::transmute::<*mut u8, extern "C" fn() -> u64>(address)()]);
                 }

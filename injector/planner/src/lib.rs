@@ -14,11 +14,12 @@ mod regions;
 mod survey;
 mod x86_64;
 
+use itt_abi::probes::Routine;
 use itt_symbols::Offset;
 
 pub use plan::Plan;
 pub use survey::Survey;
-pub use x86_64::link::{Linked, Patch, Trampolines};
+pub use x86_64::link::Trampolines;
 
 /// What is wanted of one module.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,6 +35,8 @@ pub struct Request {
     pub system_call_wrapper: Option<Offset>,
     /// It may hold an unwinder or `longjmp`: watch where they land.
     pub landings: bool,
+    /// Functions through which unwinders look for modules, and the routine that answers for each.
+    pub lookups: Vec<(Offset, Routine)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +51,8 @@ pub struct Hook {
 pub struct Placed {
     /// It may jump to another function, which then starts with the same stack pointer.
     pub may_tail_call: bool,
+    /// Its return may go through an anchor, which unwinders must be able to cross.
+    pub anchored: bool,
     /// The imported functions that it may end in, which are then entered from an anchor.
     pub anchored_imports: Vec<String>,
 }

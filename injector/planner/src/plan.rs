@@ -85,7 +85,8 @@ impl Survey<'_> {
 
 impl Planner<'_, '_> {
     fn watch(&mut self, at: Offset, site: Site) -> bool {
-        let covered = self.regions.cover_all(self.survey, &[at], None);
+        let is_entry = matches!(site, Site::Lookup(_));
+        let covered = self.regions.cover_all(self.survey, &[at], is_entry.then_some(at));
         self.probes.sites.extend(covered.then_some((at, site)));
         covered
     }
@@ -118,7 +119,8 @@ impl Planner<'_, '_> {
 
     fn hook(&mut self, hook: &Hook, at: Offset, reach: &Reach) -> Result<Placed, Refusal> {
         let mut mark = self.probe_exits(reach, ExitProbe::Always);
-        if mark.is_none() && !reach.reads_return_address {
+        let follows = mark.is_some();
+        if !follows && !reach.reads_return_address {
             let own = self.survey.reach(hook.entry, TailCalls::Leave);
             mark = self.probe_exits(&own, ExitProbe::Always);
         }
@@ -137,6 +139,7 @@ impl Planner<'_, '_> {
         let imports = reach.import_slots.iter().filter_map(|&slot| self.survey.code.import_at(slot));
         Ok(Placed {
             may_tail_call: reach.may_tail_call,
+            anchored: !follows || reach.leaves_blindly || !reach.import_slots.is_empty(),
             anchored_imports: imports.map(str::to_owned).collect(),
         })
     }

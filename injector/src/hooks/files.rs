@@ -4,6 +4,7 @@ use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Arc, Mutex};
 
+use itt_abi::probes::Routine;
 use itt_planner::{Plan, Request, Survey};
 use itt_rules::RuleSet;
 use itt_symbols::{Module, Offset};
@@ -31,18 +32,32 @@ pub struct ModuleFile {
 
 impl ModuleFile {
     fn new(id: u32, name: String, module: Module, rules: &RuleSet) -> Self {
-        let is_libc =
-            module.soname().is_some_and(|soname| LIBC_NAMES.iter().any(|name| soname.starts_with(name)));
+        let is_libc = module.is_static()
+            || module.is_musl()
+            || module.soname().is_some_and(|soname| LIBC_NAMES.iter().any(|name| soname.starts_with(name)));
         let mut base_request =
             Request { landings: is_libc || module.may_hold_unwinder(), ..Request::default() };
         if is_libc {
-            let address = |name| module.function(name).map(|function| function.address);
             base_request.system_calls = true;
-            base_request.system_call_wrapper = address("syscall");
-            base_request.readers = LIBC_READERS.into_iter().filter_map(address).collect();
+            base_request.system_call_wrapper = address_of(&module, "syscall");
+            base_request.readers =
+                LIBC_READERS.into_iter().filter_map(|name| address_of(&module, name)).collect();
         }
         let matches = matching::find(rules, &module, &name, id);
         Self { id, name, module, matches, base_request, plans: Mutex::default(), readers: Mutex::default() }
+    }
+
+    /// The functions through which unwinders look for modules.
+    pub fn lookups(&self) -> Vec<(Offset, Routine)> {
+        let lookups =
+            [("_dl_find_object", Routine::FindObject), ("dl_iterate_phdr", Routine::IterateModules)];
+        let is_system = self.base_request.system_calls
+            || self.module.soname().is_some_and(|name| name.starts_with("ld-linux"));
+        lookups
+            .into_iter()
+            .filter(|_| is_system)
+            .filter_map(|(name, routine)| Some((address_of(&self.module, name)?, routine)))
+            .collect()
     }
 
     pub fn plan(&self, request: &Request) -> Arc<Plan> {
@@ -78,6 +93,16 @@ impl ModuleFile {
         known.extend(new.into_iter().map(|(name, readers)| (name.to_owned(), readers)));
         names.iter().flat_map(|&name| known[name].iter().map(move |&address| (name, address))).collect()
     }
+}
+
+fn address_of(module: &Module, name: &str) -> Option<Offset> {
+    // A static program exports nothing.
+    let found = if module.is_static() {
+        module.functions().find(|function| function.symbol == name)
+    } else {
+        module.function(name)
+    };
+    found.map(|function| function.address)
 }
 
 #[derive(Default)]

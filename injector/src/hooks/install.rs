@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
+use itt_abi::PAGE_SIZE;
 use itt_abi::probes::Routine;
-use itt_planner::{Plan, Request, Survey};
+use itt_planner::{Placed, Plan, Request, Survey};
 use itt_rules::RuleSet;
 use itt_symbols::Offset;
 
@@ -25,10 +26,20 @@ pub struct Loaded {
     pub bias: u64,
     pub inside: Address,
     pub is_new: bool,
-    /// Its IFUNC resolvers may be called.
-    pub is_relocated: bool,
-    /// It is the loader, and calls this function after each change.
+}
+
+/// The modules of a process, and the state that it is in.
+#[derive(Default)]
+pub struct Announcement {
+    /// The address of the payload's table of routines.
+    pub routines: Address,
+    pub modules: Vec<Loaded>,
+    /// The function that the loader calls after each change, if it is to be hooked now.
     pub loader_hook: Option<Address>,
+    /// IFUNC resolvers may be called.
+    pub relocated: bool,
+    /// The debugger holds the process, and the loader does not know of the payload.
+    pub stopped: bool,
 }
 
 pub struct Installer {
@@ -36,6 +47,9 @@ pub struct Installer {
     pub(super) files: Files,
     pub catalog: Catalog,
 }
+
+/// Calls IFUNC resolvers in the process.
+type Resolve<'a> = dyn FnMut(Vec<Address>) -> io::Result<Vec<u64>> + 'a;
 
 /// The work on one new module.
 struct Job {
@@ -57,47 +71,23 @@ impl Installer {
         Self { rules, files: Files::default(), catalog }
     }
 
-    /// `table` is the address of the payload's routines.
-    pub fn install(
-        &self,
-        conversation: &mut Conversation,
-        table: Address,
-        modules: &[Loaded],
-    ) -> io::Result<()> {
+    pub fn install(&self, conversation: &mut Conversation, announcement: &Announcement) -> io::Result<()> {
         let mut maps = Maps::read(conversation.pid)?;
-        let routines = conversation.run([Op::ReadWords(table, Routine::COUNT)])?;
+        let routines = conversation.run([Op::ReadWords(announcement.routines, Routine::COUNT)])?;
         let routines = routines.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
-        let payload = maps.at(table).map(|mapping| mapping.inode);
-        let open = |module: &Loaded| {
-            // The vDSO has no file, and cannot be written.
-            let mapping = maps
-                .at(module.inside)
-                .filter(|mapping| mapping.inode != 0 && Some(mapping.inode) != payload)?;
-            let name = mapping.file_name();
-            let opened = maps
-                .open(mapping)
-                .map_err(Into::into)
-                .and_then(|file| self.files.get(&file, name.clone(), &self.rules));
-            opened
-                .inspect_err(|error| {
-                    self.catalog.refuse(&name, ANY_FUNCTION, &format!("its file cannot be read: {error}"))
-                })
-                .ok()
-        };
-        let mut jobs = Vec::new();
-        for (module, file) in
-            modules.iter().filter(|module| module.is_new).filter_map(|module| Some((module, open(module)?)))
-        {
-            jobs.push(self.prepare(conversation, module, file)?);
-        }
-        let running = || modules.iter().filter(|module| !module.is_new).filter_map(open).collect();
-        self.protect_readers(&mut jobs, running);
-
+        let jobs = self.plan(&maps, announcement, &mut |resolvers| {
+            conversation.run(resolvers.into_iter().map(Op::Resolve))
+        })?;
         for job in &jobs {
             let Some(plan) = job.plan() else { continue };
             self.announce(job, &plan);
-            let mut target =
-                Target { conversation, maps: &mut maps, module: &job.file.module, bias: job.bias };
+            let mut target = Target {
+                conversation,
+                maps: &mut maps,
+                module: &job.file.module,
+                bias: job.bias,
+                stopped: announcement.stopped,
+            };
             if let Err(error) = target.patch(&plan.trampolines, &routines) {
                 if error.is_process_gone() {
                     break;
@@ -113,13 +103,83 @@ impl Installer {
         Ok(())
     }
 
+    /// Does the slow part of attaching to a process while it still runs.
+    pub fn rehearse(&self, maps: &Maps) {
+        let mut announcement = Announcement { stopped: true, ..Announcement::default() };
+        for mapping in maps.iter().filter(|mapping| mapping.executable) {
+            let Some(Ok(file)) = self.open(maps, mapping.range.start) else { continue };
+            let first_page =
+                file.module.code_segments().next().unwrap_or_default().start.0 & !(PAGE_SIZE as u64 - 1);
+            let bias = mapping.range.start.0.wrapping_sub(first_page);
+            let hook = file
+                .module
+                .function("_dl_debug_state")
+                .map(|function| Address(bias.wrapping_add(function.address.0)));
+            announcement.loader_hook = announcement.loader_hook.or(hook);
+            announcement.modules.push(Loaded { bias, inside: mapping.range.start, is_new: true });
+        }
+        let _ = self.plan(maps, &announcement, &mut |_| Ok(Vec::new()));
+    }
+
+    /// Nothing for the payload, or for the vDSO, which has no file and cannot be written.
+    fn open(
+        &self,
+        maps: &Maps,
+        inside: Address,
+    ) -> Option<Result<Arc<ModuleFile>, (String, itt_symbols::Error)>> {
+        let mapping = maps.at(inside).filter(|mapping| mapping.inode != 0)?;
+        let name = Some(mapping.file_name()).filter(|name| !name.starts_with("memfd:itt-inject"))?;
+        let opened = maps.open(mapping).map_err(Into::into);
+        Some(
+            opened
+                .and_then(|file| self.files.get(&file, name.clone(), &self.rules))
+                .map_err(|error| (name, error)),
+        )
+    }
+
+    fn plan(&self, maps: &Maps, announcement: &Announcement, resolve: &mut Resolve) -> io::Result<Vec<Job>> {
+        let mut jobs = Vec::new();
+        for module in announcement.modules.iter().filter(|module| module.is_new) {
+            match self.open(maps, module.inside) {
+                Some(Ok(file)) => jobs.push(self.prepare(announcement, module.bias, file, resolve)?),
+                Some(Err((name, error))) => {
+                    self.catalog.refuse(&name, ANY_FUNCTION, &format!("its file cannot be read: {error}"))
+                }
+                None => {}
+            }
+        }
+        let running = announcement.modules.iter().filter(|module| !module.is_new);
+        self.protect_readers(&mut jobs, || {
+            running.filter_map(|module| self.open(maps, module.inside)?.ok()).collect()
+        });
+        if announcement.stopped && jobs.iter().all(|job| job.request.lookups.is_empty()) {
+            let reason =
+                "it ends in a jump that exceptions could not cross, since the program's unwinder is nameless";
+            for job in jobs.iter_mut().filter(|job| job.file.module.may_hold_unwinder()) {
+                self.refuse_where(job, |placed| placed.anchored.then(|| reason.into()));
+            }
+        }
+        Ok(jobs)
+    }
+
+    fn refuse_where(&self, job: &mut Job, objection: impl Fn(&Placed) -> Option<String>) {
+        let Some(plan) = job.plan() else { return };
+        for (index, placed) in plan.hooks.iter().enumerate().rev() {
+            if let Some(reason) = placed.as_ref().ok().and_then(&objection) {
+                job.request.hooks.remove(index);
+                self.catalog.refuse(&job.file.name, &job.hooks.remove(index).1.symbol, &reason);
+            }
+        }
+    }
+
     fn prepare(
         &self,
-        conversation: &mut Conversation,
-        loaded: &Loaded,
+        announcement: &Announcement,
+        bias: u64,
         file: Arc<ModuleFile>,
+        resolve: &mut Resolve,
     ) -> io::Result<Job> {
-        let mut job = Job { bias: loaded.bias, request: file.base_request.clone(), hooks: Vec::new(), file };
+        let mut job = Job { bias, request: file.base_request.clone(), hooks: Vec::new(), file };
         let file = &job.file;
         let obstacle = match &file.module {
             module if module.is_go() => Some("it is Go code, whose stacks move"),
@@ -133,9 +193,10 @@ impl Installer {
             job.request = Request::default();
             return Ok(job);
         }
-        job.request.loader_hook =
-            loaded.loader_hook.map(|address| Offset(address.0.wrapping_sub(loaded.bias)));
-        for found in self.resolve_indirect(conversation, loaded, file)? {
+        let loader_hook = announcement.loader_hook.map(|address| Offset(address.0.wrapping_sub(bias)));
+        job.request.loader_hook = loader_hook.filter(|hook| file.module.extent().contains(hook));
+        job.request.lookups = if announcement.stopped { file.lookups() } else { Vec::new() };
+        for found in self.resolve_indirect(file, bias, announcement.relocated.then_some(resolve))? {
             match self.catalog.id(file, &found) {
                 Some(id) => {
                     job.request.hooks.push(itt_planner::Hook { entry: found.address, kind: id.kind() });
@@ -154,21 +215,17 @@ impl Installer {
     /// The module's matches, with each IFUNC replaced by the code that it stands for.
     fn resolve_indirect(
         &self,
-        conversation: &mut Conversation,
-        loaded: &Loaded,
         file: &ModuleFile,
+        bias: u64,
+        resolve: Option<&mut Resolve>,
     ) -> io::Result<Vec<Match>> {
         let (indirect, direct): (Vec<_>, Vec<_>) = file.matches.iter().partition(|found| found.indirect);
         let targets: Vec<Vec<Offset>> = if indirect.is_empty() {
             Vec::new()
-        } else if loaded.is_relocated {
-            let calls =
-                indirect.iter().map(|found| Op::Resolve(Address(loaded.bias.wrapping_add(found.address.0))));
-            conversation
-                .run(calls)?
-                .into_iter()
-                .map(|address| vec![Offset(address.wrapping_sub(loaded.bias))])
-                .collect()
+        } else if let Some(resolve) = resolve {
+            let resolvers =
+                indirect.iter().map(|found| Address(bias.wrapping_add(found.address.0))).collect();
+            resolve(resolvers)?.into_iter().map(|address| vec![Offset(address.wrapping_sub(bias))]).collect()
         } else {
             // The resolver cannot run yet, so every function that it might choose is hooked.
             let layout = file.module.layout();
@@ -218,15 +275,12 @@ impl Installer {
                     .map(|&(name, _)| name),
             );
         }
-        for (job, plan) in jobs.iter_mut().zip(&plans).filter_map(|(job, plan)| Some((job, plan.as_ref()?))) {
-            for (index, placed) in plan.hooks.iter().enumerate().rev() {
-                let mut imports = placed.iter().flat_map(|placed| &placed.anchored_imports);
-                if let Some(reader) = imports.find(|import| exposed.contains(&import.as_str())) {
-                    job.request.hooks.remove(index);
-                    let reason = format!("it ends in a jump to `{reader}`, which reads its return address");
-                    self.catalog.refuse(&job.file.name, &job.hooks.remove(index).1.symbol, &reason);
-                }
-            }
+        for job in jobs {
+            self.refuse_where(job, |placed| {
+                let reader =
+                    placed.anchored_imports.iter().find(|import| exposed.contains(&import.as_str()))?;
+                Some(format!("it ends in a jump to `{reader}`, which reads its return address"))
+            });
         }
     }
 

@@ -12,7 +12,7 @@ use itt_abi::events::kind;
 use itt_symbols::Role;
 
 pub use catalog::Catalog;
-pub use install::{Installer, Loaded};
+pub use install::{Announcement, Installer, Loaded};
 
 /// One function of one file, with the rules that apply to it. It is the same in every process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use itt_abi::PAGE_SIZE;
 use itt_abi::probes::Routine;
-use itt_planner::{Linked, Trampolines};
+use itt_planner::Trampolines;
 use itt_symbols::{Module, Offset};
 
 use crate::linux::conversation::{Conversation, Op};
@@ -37,10 +37,11 @@ pub struct Target<'a> {
     pub maps: &'a mut Maps,
     pub module: &'a Module,
     pub bias: u64,
+    /// The debugger holds the process, and will write the patches once it has moved threads out of them.
+    pub stopped: bool,
 }
 
 impl Target<'_> {
-    /// No thread may be running the module's code.
     pub fn patch(
         &mut self,
         trampolines: &Trampolines,
@@ -49,23 +50,22 @@ impl Target<'_> {
         if trampolines.is_empty() {
             return Ok(());
         }
-        let (address, linked, spare) = self.place(trampolines, routines)?;
+        let (address, block, spare) = self.place(trampolines, routines)?;
         let code: Vec<_> = self.module.code_segments().map(|segment| self.pages(segment)).collect();
-        let original =
-            linked.patches.iter().map(|patch| (patch.at, self.module.bytes(patch.at, patch.bytes.len())));
-        let checks: Vec<_> = original.map(|(at, bytes)| Op::Verify(self.address(at), bytes)).collect();
-
-        let mut ops = checks;
-        ops.extend(code.iter().filter(|_| spare).map(|&(start, length)| Op::MakeWritable(start, length)));
-        ops.push(Op::Write(address, &linked.trampolines));
-        if !spare {
+        let writable = || code.iter().map(|&(start, length)| Op::MakeWritable(start, length));
+        let executable = || code.iter().map(|&(start, length)| Op::MakeExecutable(start, length));
+        let write = Op::Write(address, &block);
+        if spare {
+            self.conversation.run(writable().chain([write]).chain(executable()))?;
+        } else {
             // Before the module is touched: a system that forbids this would not let its code run again.
-            ops.push(Op::MakeExecutable(address, linked.trampolines.len()));
-            ops.extend(code.iter().map(|&(start, length)| Op::MakeWritable(start, length)));
+            self.conversation.run([write, Op::MakeExecutable(address, block.len())])?;
         }
-        ops.push(Op::Adopt { trampolines: address, length: linked.trampolines.len(), bias: self.bias });
-        ops.extend(linked.patches.iter().map(|patch| Op::Write(self.address(patch.at), &patch.bytes)));
-        ops.extend(code.iter().map(|&(start, length)| Op::MakeExecutable(start, length)));
+        // One batch, so that the injector's death cannot leave the work half done.
+        let mut ops = vec![Op::Adopt { trampolines: address, length: block.len(), bias: self.bias }];
+        if !self.stopped {
+            ops.extend(writable().chain([Op::Patch(address, block.len())]).chain(executable()));
+        }
         match self.conversation.run(ops) {
             Err(error) if error.kind() == io::ErrorKind::InvalidInput => Err(PatchError::Changed),
             outcome => Ok(outcome.map(drop)?),
@@ -77,7 +77,7 @@ impl Target<'_> {
         &mut self,
         trampolines: &Trampolines,
         routines: &[u64; Routine::COUNT],
-    ) -> Result<(Address, Linked, bool), PatchError> {
+    ) -> Result<(Address, Vec<u8>, bool), PatchError> {
         let length = trampolines.len().next_multiple_of(PAGE_SIZE);
         let extent = self.module.extent();
         let module = self.address(extent.start)..self.address(extent.end);
@@ -95,7 +95,7 @@ impl Target<'_> {
         }
         let spare = self.module.spare_code();
         let start = Offset(spare.start.0.next_multiple_of(8));
-        let fits = trampolines.len() <= spare.end - start;
+        let fits = trampolines.len() <= spare.end - start && !self.stopped;
         let linked = trampolines.link(self.bias, self.address(start).0, routines).filter(|_| fits);
         Ok((self.address(start), linked.ok_or(PatchError::NoRoom)?, true))
     }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use itt_abi::control::{MAILBOX_WORDS, Mailbox, op, turn};
 
+use super::identity::Identities;
 use super::maps::Address;
 use super::process::{Pid, Watch};
 use super::session::{wait, wake};
@@ -18,9 +19,9 @@ pub enum Op<'a> {
     Map(Address, usize),
     MakeWritable(Address, usize),
     MakeExecutable(Address, usize),
-    Verify(Address, &'a [u8]),
     Write(Address, &'a [u8]),
     Adopt { trampolines: Address, length: usize, bias: u64 },
+    Patch(Address, usize),
     Resolve(Address),
     ReadWords(Address, usize),
 }
@@ -34,18 +35,23 @@ pub struct Conversation {
 
 impl Conversation {
     /// Takes up the request in this mailbox, if there is one.
-    pub fn accept(mailbox: &'static Mailbox) -> Option<Self> {
+    pub fn accept(mailbox: &'static Mailbox, identities: &Identities) -> Option<Self> {
         mailbox.turn.compare_exchange(turn::REQUEST, turn::SERVING, AcqRel, Relaxed).ok()?;
-        let (pid, request) = (Pid(mailbox.owner.load(Relaxed)), mailbox.code.load(Relaxed));
-        Some(Self { mailbox, pid, request, words: read(mailbox) })
+        let pid = identities.process(mailbox.owner.load(Relaxed));
+        let conversation = Self { mailbox, pid, request: mailbox.code.load(Relaxed), words: read(mailbox) };
+        if identities.may_serve(pid) {
+            return Some(conversation);
+        }
+        conversation.close("");
+        None
     }
 
     /// Frees the mailbox if the process that holds it has died.
-    pub fn reclaim(mailbox: &Mailbox) {
+    pub fn reclaim(mailbox: &Mailbox, identities: &Identities) {
         let owner = mailbox.owner.load(Acquire);
-        let unserved =
-            !matches!(mailbox.turn.load(Acquire), turn::REQUEST | turn::SERVING | turn::BATCH | turn::ANSWER);
-        if owner != 0 && unserved && Watch::new(Pid(owner)).has_ended() {
+        let served =
+            matches!(mailbox.turn.load(Acquire), turn::REQUEST | turn::SERVING | turn::BATCH | turn::ANSWER);
+        if owner != 0 && !served && Watch::new(identities.process(owner)).has_ended() {
             let _ = mailbox.owner.compare_exchange(owner, 0, Release, Relaxed);
         }
     }
@@ -66,12 +72,12 @@ impl Conversation {
                 Op::MakeWritable(address, length) => (op::MAKE_WRITABLE, address, length, 0),
                 Op::MakeExecutable(address, length) => (op::MAKE_EXECUTABLE, address, length, 0),
                 Op::Adopt { trampolines, length, bias } => (op::ADOPT, trampolines, length, bias),
+                Op::Patch(address, length) => (op::PATCH, address, length, 0),
                 Op::Resolve(address) => (op::RESOLVE, address, 0, 0),
                 Op::ReadWords(address, count) => (op::READ, address, count, 0),
-                Op::Verify(address, bytes) | Op::Write(address, bytes) => {
-                    let code = if matches!(op, Op::Verify(..)) { op::VERIFY } else { op::WRITE };
+                Op::Write(address, bytes) => {
                     for (piece, start) in bytes.chunks(MAX_DATA).zip((address.0..).step_by(MAX_DATA)) {
-                        add(code, Address(start), piece.len(), 0, piece)?;
+                        add(op::WRITE, Address(start), piece.len(), 0, piece)?;
                     }
                     continue;
                 }
@@ -99,8 +105,8 @@ impl Conversation {
         }
     }
 
-    pub fn close(self, verdict: u32, text: &str) {
-        self.post(verdict, to_words(text.as_bytes()), turn::CLOSED);
+    pub fn close(self, verdict: &str) {
+        self.post(0, to_words(verdict.as_bytes()), turn::CLOSED);
     }
 
     fn post(&self, code: u32, words: impl Iterator<Item = u64>, turn: u32) {

@@ -1,16 +1,15 @@
-//! Starts the program with the payload preloaded, and with everything else as the injector found it.
+//! Starts the program with everything but its preloads as the injector found it.
 
 use std::ffi::{CString, OsString, c_char, c_int};
-use std::io::{self, Read};
+use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::AsRawFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use rustix::process::{Resource, Rlimit, WaitOptions, getrlimit, setrlimit, waitpid};
+use rustix::process::{Signal, WaitOptions, kill_process, waitpid};
 
 use super::process::Pid;
-use super::program::Traceable;
 use super::supervise::Supervisor;
 
 /// What Rust's runtime changes before `main`.
@@ -36,31 +35,42 @@ static BEFORE_MAIN: extern "C" fn() = {
     remember
 };
 
-/// Must be called while the injector has only one thread.
+/// A child that has yet to become the program.
+pub struct Child {
+    pub pid: Pid,
+    /// The child waits until this is closed.
+    pub gate: Option<PipeWriter>,
+    failure: PipeReader,
+}
+
+/// `libraries` are preloaded after the user's own; without any, the environment is left alone. Must be
+/// called while the injector has only one thread.
 pub fn spawn(
     path: &Path,
     command: &[OsString],
-    program: &Traceable,
-    payload: &str,
+    libraries: Option<&str>,
     supervisor: &Supervisor,
-) -> io::Result<Pid> {
+) -> io::Result<Child> {
     let path = CString::new(path.as_os_str().as_bytes())?;
     let arguments =
         command.iter().map(|word| CString::new(word.as_bytes())).collect::<Result<Vec<_>, _>>()?;
     let arguments = pointers(arguments.iter().map(|word| word.as_ptr()));
-    let preload = preload_variable(program, payload)?;
+    let preload = libraries.map(preload_variable).transpose()?;
+    let preload = preload.as_ref().map(|variable| variable.as_ptr());
     // SAFETY: the environment is a list that ends in null, and no other thread can change it.
     let own = (0..)
         .map(|index| unsafe { *libc::environ.add(index) }.cast_const())
         .take_while(|entry| !entry.is_null());
     // The payload removes the first and the last entry again.
-    let environment = pointers([preload.as_ptr()].into_iter().chain(own).chain([preload.as_ptr()]));
+    let environment = pointers(preload.into_iter().chain(own).chain(preload));
 
-    let (mut failure, report) = io::pipe()?;
+    let ((failure, report), (mut waiting, gate)) = (io::pipe()?, io::pipe()?);
     // SAFETY: there is no other thread, and the child only makes system calls.
     let pid = unsafe {
         let pid = libc::fork();
         if pid == 0 {
+            drop(gate);
+            let _ = waiting.read(&mut [0]);
             supervisor.restore_signals();
             if let Some(inherited) = INHERITED.get() {
                 libc::signal(
@@ -76,26 +86,35 @@ pub fn spawn(
         }
         Pid(pid.try_into().map_err(|_| io::Error::last_os_error())?)
     };
-    drop(report);
-    let mut error = [0; size_of::<c_int>()];
-    if failure.read(&mut error)? != 0 {
-        waitpid(pid.raw(), WaitOptions::empty())?;
-        return Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(error)));
+    Ok(Child { pid, gate: Some(gate), failure })
+}
+
+impl Child {
+    /// Lets it go on, and waits for the outcome of its `exec`.
+    pub fn start(mut self) -> io::Result<Pid> {
+        drop(self.gate);
+        let mut error = [0; size_of::<c_int>()];
+        if self.failure.read(&mut error)? == 0 {
+            return Ok(self.pid);
+        }
+        waitpid(self.pid.raw(), WaitOptions::empty())?;
+        Err(io::Error::from_raw_os_error(c_int::from_ne_bytes(error)))
     }
-    // Each live child takes a descriptor to watch.
-    let limit = getrlimit(Resource::Nofile);
-    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
-    Ok(pid)
+
+    /// Ends it before any of the program has run.
+    pub fn kill(self) {
+        if let Some(pid) = self.pid.raw() {
+            let _ = kill_process(pid, Signal::KILL).and_then(|()| waitpid(Some(pid), WaitOptions::empty()));
+        }
+    }
 }
 
 fn pointers(strings: impl Iterator<Item = *const c_char>) -> Vec<*const c_char> {
     strings.chain([std::ptr::null()]).collect()
 }
 
-fn preload_variable(program: &Traceable, payload: &str) -> io::Result<CString> {
-    let users = std::env::var_os("LD_PRELOAD").unwrap_or_default().into_vec();
-    let mut libraries =
-        vec![&users[..], program.preload_first.as_deref().unwrap_or_default().as_bytes(), payload.as_bytes()];
-    libraries.retain(|library| !library.is_empty());
-    Ok(CString::new([b"LD_PRELOAD=".to_vec(), libraries.join(&b':')].concat())?)
+fn preload_variable(libraries: &str) -> io::Result<CString> {
+    let mut users = std::env::var_os("LD_PRELOAD").unwrap_or_default().into_vec();
+    users.extend((!users.is_empty()).then_some(b':'));
+    Ok(CString::new([b"LD_PRELOAD=", &users[..], libraries.as_bytes()].concat())?)
 }

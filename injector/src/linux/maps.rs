@@ -10,20 +10,27 @@ use std::path::{Path, PathBuf};
 
 use itt_abi::PAGE_SIZE;
 
-use super::process::Pid;
+use super::process::{self, Pid};
 
 /// An address in a traced process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address(pub u64);
+
+impl Address {
+    pub fn plus(self, length: usize) -> Self {
+        Self(self.0.wrapping_add(length as u64))
+    }
+}
 
 /// Above the lowest that any system allows, and below the kernel's half.
 const USABLE: Range<u64> = 0x1_0000..0x7fff_0000_0000;
 /// The room that the heap and the main stack are left to grow into.
 const GROWTH_ROOM: u64 = 1 << 30;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Mapping {
     pub range: Range<Address>,
+    pub executable: bool,
     pub inode: u64,
     /// A path, a name such as `[stack]`, or empty.
     pub path: PathBuf,
@@ -31,8 +38,7 @@ pub struct Mapping {
 
 impl Mapping {
     pub fn file_name(&self) -> String {
-        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        name.strip_suffix(" (deleted)").unwrap_or(&name).to_owned()
+        process::file_name(&self.path)
     }
 
     fn parse(line: &[u8]) -> Option<Self> {
@@ -40,9 +46,10 @@ impl Mapping {
         let mut text = |skip| str::from_utf8(fields.nth(skip)?).ok();
         let (start, end) = text(0)?.split_once('-')?;
         let address = |digits| u64::from_str_radix(digits, 16).ok().map(Address);
-        let inode = text(3)?.parse().ok()?;
+        let executable = text(0)?.contains('x');
+        let inode = text(2)?.parse().ok()?;
         let path = OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()).into();
-        Some(Self { range: address(start)?..address(end)?, inode, path })
+        Some(Self { range: address(start)?..address(end)?, executable, inode, path })
     }
 }
 
@@ -53,8 +60,13 @@ pub struct Maps {
 
 impl Maps {
     pub fn read(pid: Pid) -> io::Result<Self> {
+        let pid = pid.live_thread();
         let text = std::fs::read(pid.proc_path("maps"))?;
         Ok(Self { pid, mappings: text.split(|&byte| byte == b'\n').filter_map(Mapping::parse).collect() })
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Mapping> {
+        self.mappings.iter()
     }
 
     pub fn at(&self, address: Address) -> Option<&Mapping> {
@@ -84,8 +96,7 @@ impl Maps {
     pub fn room_near(&self, module: &Range<Address>, length: u64, heap_follows: bool) -> Vec<Address> {
         let mut places = Vec::new();
         let mut start = USABLE.start;
-        let last =
-            Mapping { range: Address(USABLE.end)..Address(USABLE.end), inode: 0, path: PathBuf::new() };
+        let last = Mapping { range: Address(USABLE.end)..Address(USABLE.end), ..Mapping::default() };
         for mapping in self.mappings.iter().chain([&last]) {
             let reserved = if mapping.path == Path::new("[stack]") { GROWTH_ROOM } else { 0 };
             let end = mapping.range.start.0.saturating_sub(reserved).min(USABLE.end);
@@ -103,6 +114,6 @@ impl Maps {
 
     pub fn add(&mut self, range: Range<Address>) {
         let index = self.mappings.partition_point(|mapping| mapping.range.start < range.start);
-        self.mappings.insert(index, Mapping { range, inode: 0, path: PathBuf::new() });
+        self.mappings.insert(index, Mapping { range, ..Mapping::default() });
     }
 }

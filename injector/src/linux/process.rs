@@ -1,7 +1,7 @@
 //! Watches other processes.
 
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, poll};
@@ -25,9 +25,70 @@ impl Pid {
         Some(String::from_utf8_lossy(name.strip_suffix(b"\n")?).into_owned())
     }
 
+    pub fn program_name(self) -> String {
+        file_name(&self.live_thread().proc_path("exe").read_link().unwrap_or_default())
+    }
+
+    pub fn command_line(self) -> Vec<String> {
+        let text = std::fs::read(self.live_thread().proc_path("cmdline")).unwrap_or_default();
+        String::from_utf8_lossy(&text).split_terminator('\0').map(str::to_owned).collect()
+    }
+
+    pub fn status(self) -> Status {
+        Status(
+            std::fs::read(self.proc_path("status"))
+                .map(|text| String::from_utf8_lossy(&text).into_owned())
+                .unwrap_or_default(),
+        )
+    }
+
+    /// A thread by which the process can be examined: the first one shows nothing once it has exited.
+    pub fn live_thread(self) -> Pid {
+        let is_live = |thread: &Pid| thread.proc_path("exe").read_link().is_ok();
+        Some(self)
+            .filter(is_live)
+            .or_else(|| self.threads().into_iter().map(Pid).find(is_live))
+            .unwrap_or(self)
+    }
+
+    pub fn all() -> Vec<Pid> {
+        numbers_in("/proc".into()).into_iter().map(Pid).collect()
+    }
+
     pub fn threads(self) -> Vec<u32> {
-        let entries = std::fs::read_dir(self.proc_path("task")).into_iter().flatten().flatten();
-        entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+        numbers_in(self.proc_path("task"))
+    }
+}
+
+/// The last part of a path as /proc shows it.
+pub fn file_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    name.strip_suffix(" (deleted)").unwrap_or(&name).to_owned()
+}
+
+fn numbers_in(folder: PathBuf) -> Vec<u32> {
+    let entries = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// What /proc says of a process or thread; empty if there is none.
+pub struct Status(String);
+
+impl Status {
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.0.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':')).map(str::trim)
+    }
+
+    pub fn number(&self, name: &str) -> Option<u32> {
+        self.field(name)?.parse().ok()
+    }
+
+    pub fn is_stopped(&self) -> bool {
+        self.field("State").is_some_and(|state| state.starts_with('T'))
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.field("State").is_none_or(|state| state.starts_with(['Z', 'X']))
     }
 }
 

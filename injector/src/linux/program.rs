@@ -1,4 +1,4 @@
-//! Finds a program, and tells whether the payload can be preloaded into it.
+//! Finds a program, and tells whether the payload can get into it.
 
 use std::ffi::OsStr;
 use std::fs::File;
@@ -10,6 +10,8 @@ use std::path::{Path, PathBuf};
 use itt_symbols::Module;
 use rustix::fs::{Access, Mode, access};
 use rustix::process::{getegid, geteuid};
+
+use super::payload::Libc;
 
 /// As the kernel allows.
 const MAX_INTERPRETERS: usize = 5;
@@ -26,18 +28,19 @@ pub enum Untraceable {
     OtherMachine,
     #[error("it is a Go program, whose stacks move; use Go's own tracer")]
     Go,
-    #[error("it is statically linked, so nothing can be preloaded; trace a dynamically linked build")]
-    Static,
-    #[error("it uses musl's loader; trace a build for glibc")]
-    Musl,
     #[error("it cannot be read ({0}), so its functions cannot be found")]
     Unreadable(itt_symbols::Error),
 }
 
-#[derive(Default)]
-pub struct Traceable {
-    /// A library that stops the program unless it is the first to be loaded.
-    pub preload_first: Option<String>,
+/// How the payload gets into a program.
+pub enum WayIn {
+    Preload {
+        libc: Libc,
+        /// A library that stops the program unless it is the first to be loaded.
+        first: Option<String>,
+    },
+    /// It has no loader, so the injector stops it as it starts and maps the payload itself.
+    Static,
 }
 
 /// Searches PATH as a shell does.
@@ -63,7 +66,7 @@ pub fn find(name: &OsStr) -> io::Result<PathBuf> {
 
 /// `locate` gives the place of a script's interpreter, as this process can open it. What the kernel will
 /// refuse to run counts as traceable, so that the error is the kernel's.
-pub fn inspect(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> Result<Traceable, Untraceable> {
+pub fn inspect(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> Result<WayIn, Untraceable> {
     let mut path = path.to_owned();
     for _ in 0..MAX_INTERPRETERS {
         let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else { break };
@@ -80,27 +83,31 @@ pub fn inspect(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> Result<Traceab
         {
             return Err(Untraceable::Privileged);
         }
-        return match Module::open(&file) {
-            Ok(module) => inspect_module(&module),
-            Err(itt_symbols::Error::ThirtyTwoBit) => Err(Untraceable::ThirtyTwoBit),
-            Err(itt_symbols::Error::OtherMachine) => Err(Untraceable::OtherMachine),
-            Err(itt_symbols::Error::NotElf) => break,
-            Err(error) => Err(Untraceable::Unreadable(error)),
-        };
+        match inspect_file(&file) {
+            Err(Untraceable::Unreadable(itt_symbols::Error::NotElf)) => break,
+            outcome => return outcome.map(|(way_in, _)| way_in),
+        }
     }
-    Ok(Traceable::default())
+    Ok(WayIn::Preload { libc: Libc::default(), first: None })
 }
 
-fn inspect_module(module: &Module) -> Result<Traceable, Untraceable> {
-    match module.interpreter() {
-        _ if module.is_go() => Err(Untraceable::Go),
-        Some(loader) if loader.contains("ld-musl") => Err(Untraceable::Musl),
-        // The loader itself has none, and runs the program that it is given.
-        None if !module.soname().is_some_and(|name| name.starts_with("ld-linux")) => Err(Untraceable::Static),
-        _ => Ok(Traceable {
-            preload_first: module.needed().find(|name| name.starts_with("libasan.")).map(Into::into),
-        }),
+pub fn inspect_file(file: &File) -> Result<(WayIn, Module), Untraceable> {
+    let module = Module::open(file).map_err(|error| match error {
+        itt_symbols::Error::ThirtyTwoBit => Untraceable::ThirtyTwoBit,
+        itt_symbols::Error::OtherMachine => Untraceable::OtherMachine,
+        other => Untraceable::Unreadable(other),
+    })?;
+    if module.is_go() {
+        return Err(Untraceable::Go);
     }
+    // A loader that is run by hand has no interpreter, and loads the program that it is given.
+    let libc = if module.interpreter().is_some_and(|path| path.contains("ld-musl")) || module.is_musl() {
+        Libc::Musl
+    } else {
+        Libc::Glibc
+    };
+    let first = module.needed().find(|name| name.starts_with("libasan.")).map(Into::into);
+    Ok((if module.is_static() { WayIn::Static } else { WayIn::Preload { libc, first } }, module))
 }
 
 fn interpreter_of(mut file: &File) -> Option<PathBuf> {

@@ -4,40 +4,55 @@
 //! injector's entry in /proc, which only its own user can open.
 
 use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::AsRawFd;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use itt_abi::Shared;
 use itt_abi::events::{CHUNK_SIZE, Chunk, MAX_CHUNKS};
-use itt_abi::{Config, Shared};
+use itt_abi::resident::Config;
 use rustix::fs::{FlockOperation, MemfdFlags, SealFlags, fcntl_add_seals, flock, memfd_create};
 use rustix::mm::{MapFlags, ProtFlags, mmap};
 use rustix::process::{Resource, getrlimit};
 use rustix::thread::futex;
 
 use super::clock::Clock;
+use super::identity::Identities;
+use super::payload::{Libc, Payload};
+use super::program::WayIn;
+use crate::sync::lock;
 
-const PAYLOAD: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libitt_payload.so"));
+pub const MEMORY_NAME: &str = "itt-inject-events";
 const MIN_CHUNKS: usize = 64;
 
 pub struct Session {
     pub shared: &'static Shared,
     pub chunks: &'static [Chunk],
     pub clock: Clock,
+    pub identities: Identities,
+    follow_children: bool,
     memory: File,
-    payload: File,
+    /// One for each [`Libc`], with whether it has been written.
+    payloads: [(File, Mutex<bool>); 2],
 }
 
 impl Session {
-    /// Must be called on the main thread, whose end the payloads take for the injector's.
-    pub fn create(follow_children: bool) -> anyhow::Result<Self> {
+    /// `memory` is an empty memory file. Must be called on the main thread, whose end the payloads take
+    /// for the injector's.
+    pub fn new(
+        memory: File,
+        identities: Identities,
+        clock: Clock,
+        follow_children: bool,
+    ) -> anyhow::Result<Self> {
         let count = chunk_count()?;
         let size = Shared::size_with(count);
-        let memory = sealable_file("itt-inject-events")?;
         memory.set_len(size as u64)?;
         fcntl_add_seals(&memory, SealFlags::SHRINK | SealFlags::GROW | SealFlags::SEAL)?;
+        ensure!(memory.metadata()?.len() == size as u64, "another process has changed the shared memory");
         // SAFETY: the mapping is new and never removed, the file cannot shrink, and every field is an
         // atomic integer, so whatever other processes write is valid.
         let (shared, chunks) = unsafe {
@@ -47,44 +62,50 @@ impl Session {
             (&*start, std::slice::from_raw_parts(start.add(1).cast(), count))
         };
         announce_death_in(&shared.injector)?;
-
-        let session = Self {
-            shared,
-            chunks,
-            clock: Clock::choose(),
-            memory,
-            payload: sealable_file("itt-inject-payload")?,
-        };
-        session.write_payload(follow_children)?;
-        File::open(session.payload_path()).context("cannot reach its own files through /proc; mount it")?;
-        Ok(session)
+        File::open(path_of(&memory)).context("cannot reach its own files through /proc; mount it")?;
+        let payload = || io::Result::Ok((memory_file(&Payload::get()?.name())?, Mutex::new(false)));
+        let payloads = [payload()?, payload()?];
+        Ok(Self { shared, chunks, clock, identities, follow_children, memory, payloads })
     }
 
-    pub fn payload_path(&self) -> String {
-        path_of(&self.payload)
-    }
-
-    fn write_payload(&self, follow_children: bool) -> anyhow::Result<()> {
+    pub fn config(&self, libc: Libc) -> Config {
         let field = |path: String| std::array::from_fn(|index| *path.as_bytes().get(index).unwrap_or(&0));
-        let config = Config {
+        Config {
             marker: Config::MARKER,
-            payload_path: field(self.payload_path()),
+            payload_path: field(path_of(&self.payloads[libc as usize].0)),
             shared_path: field(path_of(&self.memory)),
             chunks: self.chunks.len() as u32,
             injector_tid: std::process::id(),
-            follow_children: follow_children.into(),
+            follow_children: self.follow_children.into(),
             system_clock: (self.clock == Clock::System).into(),
-        };
-        // SAFETY: `Config` is integers without padding.
-        let bytes: [u8; size_of::<Config>()] = unsafe { std::mem::transmute(config) };
-        let at = memchr::memmem::rfind(PAYLOAD, &Config::MARKER).context("the payload has no settings")?;
-        for piece in [&PAYLOAD[..at], &bytes, &PAYLOAD[at + bytes.len()..]] {
-            (&self.payload).write_all(piece)?;
         }
-        Ok(fcntl_add_seals(
-            &self.payload,
-            SealFlags::SHRINK | SealFlags::GROW | SealFlags::WRITE | SealFlags::SEAL,
-        )?)
+    }
+
+    /// What to add to `LD_PRELOAD`, if that is the way in.
+    pub fn preloads(&self, way_in: &WayIn) -> io::Result<Option<String>> {
+        let WayIn::Preload { libc, first } = way_in else { return Ok(None) };
+        let libraries: Vec<_> = first.iter().cloned().chain([self.payload_path(*libc)?]).collect();
+        Ok(Some(libraries.join(":")))
+    }
+
+    fn payload_path(&self, libc: Libc) -> io::Result<String> {
+        let (file, written) = &self.payloads[libc as usize];
+        let mut written = lock(written);
+        if !*written {
+            Payload::get()?.write_file(file, self.config(libc), libc)?;
+            fcntl_add_seals(file, SealFlags::SHRINK | SealFlags::GROW | SealFlags::WRITE | SealFlags::SEAL)?;
+            *written = true;
+        }
+        Ok(path_of(file))
+    }
+
+    pub fn memory(&self) -> &File {
+        &self.memory
+    }
+
+    /// Tells the payloads that nobody is listening any more.
+    pub fn close(&self) {
+        self.shared.injector.store(0, Relaxed);
     }
 
     /// Whether no process has the shared memory mapped, and `also` holds while none can map it.
@@ -112,7 +133,7 @@ fn chunk_count() -> anyhow::Result<usize> {
     Ok((limit(Resource::As) / 32 / CHUNK_SIZE).clamp(MIN_CHUNKS, MAX_CHUNKS).min(by_file_size))
 }
 
-fn sealable_file(name: &str) -> io::Result<File> {
+pub fn memory_file(name: &str) -> io::Result<File> {
     Ok(memfd_create(name, MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING)?.into())
 }
 

@@ -5,10 +5,12 @@ use std::ffi::c_int;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use super::debugger::FOLLOWING_EXEC;
 use super::process::Pid;
-use super::witness::{Witness, is_stopped};
+use super::witness::Witness;
+use crate::sync::lock;
 
 /// The injector's own faults, which it must not block.
 const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
@@ -24,13 +26,9 @@ pub struct Supervisor {
 impl Supervisor {
     /// Must be called while the injector has only one thread, so that later ones block signals too.
     pub fn new() -> io::Result<Self> {
-        let blocked = signal_set((1..=libc::SIGRTMAX()).filter(|signal| !FAULTS.contains(signal)));
-        let mut original_mask = signal_set([]);
-        // SAFETY: the sets are valid. With SIGCHLD ignored, the program's status would be lost.
-        let original_child_action = unsafe {
-            libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut original_mask);
-            libc::signal(libc::SIGCHLD, libc::SIG_DFL)
-        };
+        let (blocked, original_mask) = block_signals();
+        // SAFETY: this installs no handler. With SIGCHLD ignored, the program's status would be lost.
+        let original_child_action = unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
         Ok(Self { blocked, original_mask, original_child_action, witness: Witness::start()? })
     }
 
@@ -43,16 +41,23 @@ impl Supervisor {
         }
     }
 
-    pub fn wait(&self, program: Pid) -> io::Result<ExitStatus> {
+    /// Returns nothing if the program is still running at the deadline.
+    pub fn wait(&self, program: Pid, deadline: Option<Instant>) -> io::Result<Option<ExitStatus>> {
         loop {
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
             let mut raw = 0;
+            let undisturbed = lock(&FOLLOWING_EXEC);
             // SAFETY: the pointer is valid.
-            match unsafe { libc::waitpid(program.0 as c_int, &mut raw, libc::WNOHANG | libc::WUNTRACED) } {
+            let waited =
+                unsafe { libc::waitpid(program.0 as c_int, &mut raw, libc::WNOHANG | libc::WUNTRACED) };
+            drop(undisturbed);
+            match waited {
                 -1 => return Err(io::Error::last_os_error()),
-                0 => take_signal(&self.blocked, None).iter().for_each(|signal| self.relay(signal, program)),
+                0 if left == Some(Duration::ZERO) => return Ok(None),
+                0 => take_signal(&self.blocked, left).iter().for_each(|signal| self.relay(signal, program)),
                 _ => match ExitStatus::from_raw(raw).stopped_signal() {
                     Some(signal) => self.stop_with(program, signal),
-                    None => return Ok(ExitStatus::from_raw(raw)),
+                    None => return Ok(Some(ExitStatus::from_raw(raw))),
                 },
             }
         }
@@ -63,8 +68,11 @@ impl Supervisor {
         // SAFETY: the sender's field is valid, or 0, for every signal. The program has not been reaped,
         // so the pid is still its.
         unsafe {
+            if number == libc::SIGCHLD {
+                return;
+            }
             let to_group = self.witness.also_received(number);
-            if number == libc::SIGCHLD || signal.si_pid() == self.witness.pid() {
+            if signal.si_pid() == self.witness.pid() {
                 return;
             }
             match (to_group, signal.si_pid() == program) {
@@ -82,16 +90,25 @@ impl Supervisor {
         while let Some(pending) = take_signal(&self.blocked, Some(Duration::ZERO)) {
             self.relay(&pending, program);
         }
-        if is_stopped(program) {
+        if program.status().is_stopped() {
             self.witness.continue_injector_with(program);
             raise(signal);
         }
     }
+}
 
-    /// Sleeps, and returns whether the user has asked the injector to finish.
-    pub fn is_interrupted_within(&self, timeout: Duration) -> bool {
-        take_signal(&signal_set(INTERRUPTS), Some(timeout)).is_some()
-    }
+/// Returns the signals that are blocked from now on, and those that were before.
+pub fn block_signals() -> (libc::sigset_t, libc::sigset_t) {
+    let blocked = signal_set((1..=libc::SIGRTMAX()).filter(|signal| !FAULTS.contains(signal)));
+    let mut original = signal_set([]);
+    // SAFETY: the sets are valid.
+    unsafe { libc::sigprocmask(libc::SIG_BLOCK, &blocked, &mut original) };
+    (blocked, original)
+}
+
+/// Sleeps, and returns whether the user has asked the injector to finish.
+pub fn is_interrupted_within(timeout: Duration) -> bool {
+    take_signal(&signal_set(INTERRUPTS), Some(timeout)).is_some()
 }
 
 /// Ends the injector as the program ended.

@@ -86,14 +86,9 @@ fn serve(socket: &UnixStream) -> io::Result<()> {
                 send(socket, take_signal(&signal_set([signal]), Some(Duration::ZERO)).is_some().into())?;
             }
             Err(error) if error.kind() != io::ErrorKind::WouldBlock => return Err(error),
-            Err(_) if watched.is_some_and(is_stopped) => {}
+            Err(_) if watched.is_some_and(|pid| pid.status().is_stopped()) => {}
             // SAFETY: the socket is still open, so the parent is the injector.
             Err(_) => _ = unsafe { libc::kill(libc::getppid(), libc::SIGCONT) },
         }
     }
-}
-
-pub fn is_stopped(pid: Pid) -> bool {
-    let status = std::fs::read(pid.proc_path("stat")).unwrap_or_default();
-    status.rsplit(|&byte| byte == b')').next().is_some_and(|rest| rest.starts_with(b" T"))
 }

@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::round::{ImageId, Notice, Round, WriterId};
 use super::timeline::Reading;
+use crate::linux::identity::Identities;
 use crate::linux::process::{Pid, Watch, wait_for_any};
 use crate::linux::session::wake;
 
@@ -34,7 +35,8 @@ struct Writer {
     wrote_since_naming: bool,
 }
 
-pub struct Collector {
+pub struct Collector<'a> {
+    identities: &'a Identities,
     shared: &'static Shared,
     chunks: &'static [Chunk],
     /// The bits of `shared.claimed` that belong to a writer below.
@@ -48,9 +50,10 @@ pub struct Collector {
     damaged: bool,
 }
 
-impl Collector {
-    pub fn new(shared: &'static Shared, chunks: &'static [Chunk]) -> Self {
+impl<'a> Collector<'a> {
+    pub fn new(shared: &'static Shared, chunks: &'static [Chunk], identities: &'a Identities) -> Self {
         Self {
+            identities,
             shared,
             chunks,
             known: vec![0; chunks.len().div_ceil(64)],
@@ -138,8 +141,15 @@ impl Collector {
                 return false;
             }
         }
-        let image = ImageId { pid: Pid(header.pid.load(Relaxed)), serial: header.image.load(Relaxed) };
-        let id = WriterId { image, tid: header.tid.load(Relaxed), serial: header.writer.load(Relaxed) };
+        let image = ImageId {
+            pid: self.identities.process(header.pid.load(Relaxed)),
+            serial: header.image.load(Relaxed),
+        };
+        let id = WriterId {
+            image,
+            tid: self.identities.thread(image.pid, header.tid.load(Relaxed)),
+            serial: header.writer.load(Relaxed),
+        };
         let (latest, _) = self.processes.entry(image.pid).or_insert_with(|| (image, Watch::new(image.pid)));
         if *latest != image {
             let older = std::mem::replace(latest, image.max(*latest)).min(image);

@@ -115,8 +115,11 @@ impl<S: Sink> Events<S> {
         let Some(Some(hook)) = self.hooks.get_mut((event.kind - kind::FIRST_HOOK) as usize) else { return };
         hook.called = true;
         let (uses, identity, may_tail_call) = (hook.uses.clone(), hook.identity, hook.may_tail_call);
-        let entry =
-            calls.at(origin.thread, event.time, &mut self.of(origin.image)).enter(event.place, event.kind, may_tail_call);
+        let entry = calls.at(origin.thread, event.time, &mut self.of(origin.image)).enter(
+            event.place,
+            event.kind,
+            may_tail_call,
+        );
         let thread = &mut calls.threads[origin.thread];
         let continues = thread
             .open()

@@ -68,16 +68,29 @@ impl Recording {
         Self { stop, collector, recorder }
     }
 
-    /// Takes what has been written so far, and ends the calls that are still open.
-    pub fn finish(self) -> thread::Result<Outcome> {
+    /// Takes what has been written so far. The calls that are open then will be unfinished.
+    pub fn stop(self) -> Finishing {
         self.stop.store(true, Release);
-        self.collector.join()?;
-        self.recorder.join()
+        Finishing { collected: self.collector.join(), recorder: self.recorder }
+    }
+}
+
+/// The recorder is working off its backlog.
+pub struct Finishing {
+    collected: thread::Result<()>,
+    recorder: JoinHandle<Outcome>,
+}
+
+impl Finishing {
+    pub fn wait(self) -> anyhow::Result<Outcome> {
+        self.collected
+            .and(self.recorder.join())
+            .map_err(|_| anyhow::anyhow!("the recording failed, and the trace is cut short"))
     }
 }
 
 fn collect(session: &Session, notices: &Receiver<Notice>, mut backlog: backlog::Producer, stop: &AtomicBool) {
-    let mut collector = Collector::new(session.shared, session.chunks);
+    let mut collector = Collector::new(session.shared, session.chunks, &session.identities);
     // The last look but one may find chunks that only the last can put in order.
     let mut looks_left = 2;
     while looks_left > 0 {

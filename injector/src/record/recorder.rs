@@ -191,11 +191,14 @@ impl<S: Sink> State<S> {
         let image = &mut self.images[image_index];
         let out = &mut self.events.of(image.id);
         match (event.kind, event.body) {
-            (kind::RETURN_UNSEEN, _) => image.calls.at(index, event.time, out).leave(event.place, Ending::TailCall),
+            (kind::RETURN_UNSEEN, _) => {
+                image.calls.at(index, event.time, out).leave(event.place, Ending::TailCall)
+            }
             (kind::UNWIND | kind::LONG_JUMP, &[to, signal_stack_end]) => {
                 let signal_stack_end = (signal_stack_end != 0).then_some(signal_stack_end);
                 let landing = Landing {
-                    from: event.place.stack, to: Place { stack: to, ..event.place },
+                    from: event.place.stack,
+                    to: Place { stack: to, ..event.place },
                     signal_stack_end,
                     is_final: event.kind == kind::UNWIND,
                 };
@@ -273,7 +276,10 @@ impl<S: Sink> Receiver for State<S> {
         let (image, index) = (&mut self.images[thread.0], thread.1);
         match event.kind {
             kind::RETURN => {
-                image.calls.at(index, event.time, &mut self.events.of(image.id)).leave(event.place, Ending::Returned);
+                image
+                    .calls
+                    .at(index, event.time, &mut self.events.of(image.id))
+                    .leave(event.place, Ending::Returned);
             }
             kind::FIRST_HOOK.. => {
                 let origin = Origin { image: image.id, process: image.process, thread: index };

@@ -8,6 +8,8 @@
 pub mod control;
 pub mod events;
 pub mod probes;
+pub mod resident;
+pub mod trampolines;
 
 use core::sync::atomic::{AtomicU32, AtomicU64};
 
@@ -16,7 +18,7 @@ pub const PAGE_SIZE: usize = 4096;
 /// The start of the shared memory. The chunks follow it.
 #[repr(C, align(4096))]
 pub struct Shared {
-    /// Holds [`Config::injector_tid`] until the kernel marks it, as a robust futex, at the injector's death.
+    /// Holds the injector's thread id until the kernel marks it, as a robust futex, at the injector's death.
     pub injector: AtomicU32,
     /// A futex that a payload bumps when it has a request.
     pub doorbell: AtomicU32,
@@ -35,24 +37,4 @@ impl Shared {
     pub const fn size_with(chunks: usize) -> usize {
         size_of::<Self>() + chunks * size_of::<events::Chunk>()
     }
-}
-
-/// The settings of one recording, which the injector writes into its copy of the payload's file.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub struct Config {
-    /// [`Config::MARKER`], by which the injector finds this place in the file.
-    pub marker: [u8; 16],
-    /// The paths of the payload and of the shared memory, ending in NUL.
-    pub payload_path: [u8; 48],
-    pub shared_path: [u8; 48],
-    pub chunks: u32,
-    pub injector_tid: u32,
-    pub follow_children: u32,
-    /// Timestamps are boot-time nanoseconds, because the cycle counter cannot be trusted.
-    pub system_clock: u32,
-}
-
-impl Config {
-    pub const MARKER: [u8; 16] = *b"itt-inject:conf:";
 }

@@ -1,6 +1,6 @@
 //! What generated trampolines and the payload's routines expect of each other.
 
-/// The payload's entry points, in the order of its table. Each preserves every register and the flags.
+/// The payload's entry points, in the order of its table. The probes preserve every register and the flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Routine {
     /// Called with a record kind pushed, which it pops. Records it with the stack pointer above that.
@@ -19,10 +19,14 @@ pub enum Routine {
     Unanchor,
     /// Called below the red zone with a value and then a [`Callout`] pushed.
     Callout,
+    /// Jumped to in place of `_dl_find_object`, with the address of the real one as a third argument.
+    FindObject,
+    /// The same for `dl_iterate_phdr`.
+    IterateModules,
 }
 
 impl Routine {
-    pub const COUNT: usize = Self::Callout as usize + 1;
+    pub const COUNT: usize = Self::IterateModules as usize + 1;
 }
 
 /// Why a trampoline calls into the payload.
@@ -56,36 +60,4 @@ pub mod system_call {
     pub const CLONE3: u32 = 435;
 
     pub const WATCHED: [u32; 8] = [RT_SIGACTION, CLONE, VFORK, EXECVE, EXIT, EXIT_GROUP, EXECVEAT, CLONE3];
-}
-
-/// The start of a module's trampolines. The code follows, and then the [`Origin`]s.
-#[repr(C)]
-pub struct TrampolineHeader {
-    pub routines: [u64; Routine::COUNT],
-    /// The address of the module's code.
-    pub code: u64,
-    /// The offset of the first `Origin` from this header.
-    pub origins: u32,
-    pub origin_count: u32,
-}
-
-/// Says which place in the module the trampoline code from `offset` on stands for, so that a signal that
-/// arrives there can be shown to the program, and to unwinders, in the program's own terms.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Origin {
-    /// From the header.
-    pub offset: u32,
-    /// From the module's code.
-    pub original: u32,
-    /// Bytes that the trampoline has pushed at this point.
-    pub pushed: u16,
-    pub flags: u16,
-}
-
-impl Origin {
-    /// A moved instruction of the program starts here.
-    pub const MOVED: u16 = 1;
-    /// The original place was overwritten, so whoever wants to continue there must continue here.
-    pub const REPLACES: u16 = 2;
 }

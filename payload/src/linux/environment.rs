@@ -49,19 +49,19 @@ pub unsafe fn remove_preload(environment: Environment) -> Environment {
 /// An environment with the payload added, yet to be written out.
 pub struct WithPreload<'a> {
     entries: &'a [*const c_char],
-    libraries: [&'a [u8]; 3],
+    libraries: [&'a [u8]; 2],
 }
 
 impl<'a> WithPreload<'a> {
-    /// `first` is a library that insists on being loaded before any other, or empty.
+    /// `libraries` ends in the payload.
     ///
     /// # Safety
     /// Each entry is a string.
-    pub unsafe fn new(entries: &'a [*const c_char], first: &'a [u8]) -> Self {
+    pub unsafe fn new(entries: &'a [*const c_char], libraries: &'a [u8]) -> Self {
         // SAFETY: the caller's promise.
         let mut variables = entries.iter().rev().map(|&entry| unsafe { CStr::from_ptr(entry) }.to_bytes());
         let users = variables.find_map(|variable| variable.strip_prefix(PRELOAD)).unwrap_or_default();
-        Self { entries, libraries: [users, first, payload_path().to_bytes()] }
+        Self { entries, libraries: [users, libraries] }
     }
 
     pub fn size(&self) -> usize {

@@ -43,22 +43,20 @@ pub unsafe fn exec(number: u32, mut arguments: [u64; 6]) -> Option<u64> {
     Some(error)
 }
 
-/// Returns the environment that brings the payload into the new program, if it can be traced.
+/// Returns the environment that brings the payload into the new program, if that is the way in.
 unsafe fn follow(folder: u64, path: u64, environment: Environment) -> Option<Environment> {
     let mut conversation = Conversation::open()?;
     // The loader would complain on the program's stderr about a preload that it cannot open.
     let reachable = sys::File::open(payload_path()).is_ok();
-    conversation.push(&[folder, reachable.into()]);
+    conversation.push(&[sys::gettid().into(), folder, reachable.into()]);
     // SAFETY: the caller's promise.
     conversation.push_text(unsafe { CStr::from_ptr(path as *const _) });
-    if conversation.ask(request::EXEC)? == 0 {
-        return None;
-    }
-    let mut buffer = [0; 128];
+    conversation.ask(request::EXEC)?;
+    let mut buffer = [0; 256];
+    let libraries = Some(conversation.verdict_text(&mut buffer)).filter(|text| !text.is_empty())?;
     // SAFETY: the caller's promise; the scratch memory is page-aligned and large enough.
     unsafe {
-        let extended =
-            WithPreload::new(environment::entries(environment), conversation.verdict_text(&mut buffer));
+        let extended = WithPreload::new(environment::entries(environment), libraries);
         Some(extended.write(record::scratch(extended.size())?))
     }
 }

@@ -2,8 +2,10 @@
 
 mod environment;
 mod exec;
+mod loader;
 pub mod modules;
 pub mod signals;
 pub mod start;
 pub mod sys;
 pub mod system_calls;
+pub mod unwinders;

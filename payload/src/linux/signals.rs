@@ -6,10 +6,11 @@
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use itt_abi::probes::Origin;
 use itt_abi::probes::system_call::RT_SIGACTION;
+use itt_abi::trampolines::Origin;
 
 use super::modules::trampolines_at;
+use super::unwinders::is_in_payload;
 use crate::x86_64::signal_frame::{self, Context, THUNKS};
 use crate::x86_64::system_call;
 
@@ -40,12 +41,36 @@ pub unsafe fn sigaction(mut arguments: [u64; 6]) -> u64 {
         let result = system_call(RT_SIGACTION, arguments);
         if result == 0
             && let Some(previous) = previous.as_mut()
-            && let Some(index) = signal_frame::thunk_index(previous.handler)
         {
-            previous.handler = HANDLERS[index].load(Relaxed);
+            previous.handler = handler_behind(previous.handler);
         }
         result
     }
+}
+
+/// Puts thunks in place of the handlers that were installed before the payload came.
+pub fn take_over_handlers(handled: u64) {
+    replace_handlers(handled, thunk_for);
+}
+
+pub fn release_handlers(handled: u64) {
+    replace_handlers(handled, handler_behind);
+}
+
+fn replace_handlers(handled: u64, replacement: fn(u64) -> u64) {
+    for signal in (1..=64).filter(|signal| handled >> (signal - 1) & 1 != 0) {
+        let mut action = Action { handler: 0, _rest: [0; 3] };
+        // SAFETY: the action is the kernel's own, with a handler that does the same.
+        unsafe {
+            system_call(RT_SIGACTION, [signal, 0, &raw mut action as u64, 8, 0, 0]);
+            action.handler = replacement(action.handler);
+            system_call(RT_SIGACTION, [signal, &raw const action as u64, 0, 8, 0, 0]);
+        }
+    }
+}
+
+fn handler_behind(thunk: u64) -> u64 {
+    signal_frame::thunk_index(thunk).map_or(thunk, |index| HANDLERS[index].load(Relaxed))
 }
 
 /// Once the thunks have run out, a handler is installed as it is.
@@ -69,14 +94,18 @@ pub fn arrive(index: usize, signal: u32, context: Option<&mut Context>) -> u64 {
 }
 
 fn translate(signal: u32, context: &mut Context) -> Option<()> {
-    let trampolines = trampolines_at(context.pc)?;
-    let offset = (context.pc - trampolines.address) as u32;
-    let following = trampolines.origins.partition_point(|origin| origin.offset <= offset);
-    let origin = trampolines.origins.get(following.checked_sub(1)?)?;
-    let original = trampolines.code.wrapping_add(origin.original.into());
+    if is_in_payload(context.pc) {
+        // Only so that the frame is marked as spent afterwards.
+        context.redirect_unwinders(context.pc, context.sp);
+    }
+    let block = trampolines_at(context.pc)?;
+    let origin = block.origin_at(context.pc)?;
+    let original = block.code() + u64::from(origin.original);
+    let is_moved =
+        origin.flags & Origin::MOVED != 0 && block.address + u64::from(origin.offset) == context.pc;
     context.redirect_unwinders(original, context.sp + u64::from(origin.pushed));
     // Other handlers keep the true context, since one that preempts green threads resumes it elsewhere.
-    if FAULTS.contains(&signal) && origin.flags & Origin::MOVED != 0 && origin.offset == offset {
+    if is_moved && FAULTS.contains(&signal) {
         context.pc = original;
     }
     Some(())
@@ -86,12 +115,10 @@ fn translate(signal: u32, context: &mut Context) -> Option<()> {
 pub fn depart(context: &mut Context) {
     if context.pc == context.shown_pc {
         context.pc = context.true_pc;
-    } else if let Some(trampolines) = trampolines_at(context.true_pc) {
-        let wanted = context.pc.wrapping_sub(trampolines.code);
-        let replaces =
-            |origin: &&Origin| origin.flags & Origin::REPLACES != 0 && wanted == origin.original.into();
-        if let Some(origin) = trampolines.origins.iter().find(replaces) {
-            context.pc = trampolines.address + u64::from(origin.offset);
-        }
+    } else if let Some(moved) =
+        trampolines_at(context.true_pc).and_then(|block| block.replacement(context.pc))
+    {
+        context.pc = moved;
     }
+    context.mark_spent();
 }

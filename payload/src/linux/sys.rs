@@ -114,6 +114,32 @@ impl File {
         Self::open_with(path, 0)
     }
 
+    pub fn open_to_write(path: &CStr) -> Result<Self, Errno> {
+        const O_RDWR: u64 = 2;
+        Self::open_with(path, O_RDWR)
+    }
+
+    /// # Safety
+    /// Nothing else may use the descriptor.
+    pub unsafe fn from_descriptor(descriptor: u64) -> Self {
+        Self(descriptor)
+    }
+
+    /// Maps the file under a shared lock. The lock lasts until the last process that inherited the mapping
+    /// has gone, which is how the injector knows when to stop waiting.
+    pub fn map_shared(self, length: usize) -> Result<*mut u8, Errno> {
+        const LOCK_SH: u64 = 1;
+        const MAP_SHARED: u64 = 1;
+        const MADV_DONTDUMP: u64 = 16;
+        // SAFETY: the kernel chooses the address, so nothing is replaced.
+        unsafe {
+            call(FLOCK, [self.0, LOCK_SH])?;
+            let address = call(MMAP, [0, length as u64, Protection::Write as u64, MAP_SHARED, self.0])?;
+            call(MADVISE, [address, length as u64, MADV_DONTDUMP])?;
+            Ok(address as *mut u8)
+        }
+    }
+
     fn open_with(path: &CStr, access: u64) -> Result<Self, Errno> {
         const O_CLOEXEC: u64 = 0o2000000;
         // SAFETY: the path ends in NUL.
@@ -131,23 +157,6 @@ impl Drop for File {
     fn drop(&mut self) {
         // SAFETY: the descriptor is ours.
         let _ = unsafe { call(CLOSE, [self.0]) };
-    }
-}
-
-/// Maps the file under a shared lock. The lock lasts until the last process that inherited the mapping has
-/// gone, which is how the injector knows when to stop waiting.
-pub fn map_shared_file(path: &CStr, length: usize) -> Result<*mut u8, Errno> {
-    const O_RDWR: u64 = 2;
-    const LOCK_SH: u64 = 1;
-    const MAP_SHARED: u64 = 1;
-    const MADV_DONTDUMP: u64 = 16;
-    let file = File::open_with(path, O_RDWR)?;
-    // SAFETY: the kernel chooses the address, so nothing is replaced.
-    unsafe {
-        call(FLOCK, [file.0, LOCK_SH])?;
-        let address = call(MMAP, [0, length as u64, Protection::Write as u64, MAP_SHARED, file.0])?;
-        call(MADVISE, [address, length as u64, MADV_DONTDUMP])?;
-        Ok(address as *mut u8)
     }
 }
 

@@ -39,6 +39,7 @@ pub unsafe fn intercept(number: u32, arguments: [u64; 6]) -> Option<u64> {
 }
 
 fn before_clone(flags: u64) {
+    record::threads::find_identity();
     if flags & (CLONE_VM | CLONE_SETTLS) == CLONE_VM {
         record::share_identity(if flags & CLONE_VFORK == 0 {
             Sharing::ForGood

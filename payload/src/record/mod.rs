@@ -7,11 +7,11 @@ use core::sync::atomic::Ordering::Relaxed;
 
 use itt_abi::events::kind;
 
-pub use threads::{Sharing, has_other_threads, is_recording, scratch, share_identity, start};
+pub use threads::{Sharing, has_other_threads, is_recording, reset, scratch, share_identity, start};
 use writer::Writer;
 
 use crate::linux::sys;
-use crate::session::config;
+use crate::session::{RESIDENT, config};
 use crate::x86_64;
 
 pub fn now() -> u64 {
@@ -20,6 +20,9 @@ pub fn now() -> u64 {
 
 /// This thread's writer, marked busy and with room for a record.
 pub fn acquire() -> Option<&'static Writer> {
+    if RESIDENT.dormant.load(Relaxed) != 0 {
+        return None;
+    }
     threads::claim_writer().inspect(|writer| writer.make_room())
 }
 

@@ -14,7 +14,7 @@ use itt_abi::events::{MAX_CHUNKS, chunk_state};
 use super::writer::Writer;
 use crate::control;
 use crate::linux::sys;
-use crate::session::{Session, config};
+use crate::session::{RESIDENT, Session, config};
 use crate::x86_64::thread_word;
 
 /// Each writer holds a chunk, and some chunks must be left to circulate.
@@ -51,13 +51,27 @@ pub enum Sharing {
 pub fn start(session: Session) -> Option<()> {
     // SAFETY: all zeroes is a valid `Process`, which is page-aligned.
     unsafe { sys::wipe_on_fork(&PROCESS) }.ok()?;
-    let tid = sys::gettid();
-    let offset = IDENTITY_OFFSETS.into_iter().find(|&offset| thread_word(offset) == tid);
-    IDENTITY_OFFSET.store(offset.unwrap_or(0), Relaxed);
+    find_identity();
     PROCESS.image_and_pid.store(u64::from(session.serial()) << 32 | u64::from(sys::getpid()), Relaxed);
     // Now, so that a program that later confines itself sees no system call of ours on this thread.
     super::acquire()?.busy.store(false, Relaxed);
     Some(())
+}
+
+/// A static program has no control block when the payload arrives, so this is tried again before its first
+/// thread is made. The writers in use keep their chunks, and the injector merges them with the new ones.
+pub fn find_identity() {
+    if IDENTITY_OFFSET.load(Relaxed) == 0 {
+        let tid = sys::gettid();
+        let offset = IDENTITY_OFFSETS.into_iter().find(|&offset| thread_word(offset) == tid);
+        IDENTITY_OFFSET.store(offset.unwrap_or(0), Relaxed);
+    }
+}
+
+/// Forgets every thread. None may be writing.
+pub fn reset() {
+    all_writers().iter().for_each(abandon);
+    PROCESS.image_and_pid.store(0, Relaxed);
 }
 
 fn key() -> u32 {
@@ -83,7 +97,9 @@ fn child_image() -> u32 {
 
 fn image_and_pid() -> (u32, u32) {
     if PROCESS.image_and_pid.load(Relaxed) == 0 {
-        let both = u64::from(child_image()) << 32 | u64::from(sys::getpid());
+        let image = child_image();
+        RESIDENT.dormant.fetch_or((image == 0).into(), Relaxed);
+        let both = u64::from(image) << 32 | u64::from(sys::getpid());
         let _ = PROCESS.image_and_pid.compare_exchange(0, both, Relaxed, Relaxed);
     }
     let both = PROCESS.image_and_pid.load(Relaxed);
@@ -138,13 +154,9 @@ fn end_sharing(host: &Writer, tid: Option<u32>) -> bool {
     let host_tid = host.tid.load(Relaxed);
     let over = host.sharing.load(Relaxed) == Sharing::UntilResumed as u32 && tid == Some(host_tid);
     if over {
-        for guest in
-            writers_of(host.owner.load(Relaxed)).filter(|writer| writer.tid.load(Relaxed) != host_tid)
-        {
-            // The injector takes back a chunk when its process has gone, so it must not be touched.
-            guest.chunk.store(core::ptr::null_mut(), Relaxed);
-            release(guest);
-        }
+        writers_of(host.owner.load(Relaxed))
+            .filter(|writer| writer.tid.load(Relaxed) != host_tid)
+            .for_each(abandon);
         host.sharing.store(0, Relaxed);
     }
     over
@@ -184,6 +196,12 @@ pub fn share_identity(sharing: Sharing) {
 pub fn release_writers() {
     let tid = sys::gettid();
     writers_of(key()).filter(|writer| writer.tid.load(Relaxed) == tid).for_each(release);
+}
+
+/// For a writer whose chunk the injector has taken back.
+fn abandon(writer: &Writer) {
+    writer.chunk.store(core::ptr::null_mut(), Relaxed);
+    release(writer);
 }
 
 fn release(writer: &Writer) {

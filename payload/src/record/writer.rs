@@ -50,7 +50,9 @@ impl Writer {
         let session = Session::live().filter(|_| self.image.load(Relaxed) != 0);
         let mut stalled_since = None;
         let Some(chunk) = session.and_then(|session| claim_chunk(session, &mut stalled_since)) else {
-            return self.point_at(&DISCARD);
+            self.point_at(&DISCARD);
+            // Closes the fast path, whose clock readings are the larger part of a probe's cost.
+            return self.key.store(0, Relaxed);
         };
         let sequence = self.sequence.fetch_add(1, Relaxed);
         let header = &chunk.header;

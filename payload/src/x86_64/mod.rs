@@ -5,7 +5,7 @@ pub mod signal_frame;
 
 use core::arch::asm;
 
-pub use routines::routine_table;
+pub use routines::{anchor_tables, routine_table};
 
 pub fn cycle_count() -> u64 {
     // SAFETY: reading the counter has no effect.

@@ -6,13 +6,13 @@ use core::sync::atomic::{AtomicU8, AtomicU64};
 
 use itt_abi::events::{Chunk, Record, kind};
 use itt_abi::probes::{Callout, Routine, SKIP_SYSTEM_CALL};
+use itt_abi::resident::{ANCHOR_BITS, Resident};
 
-use crate::linux::{modules, start, sys, system_calls};
+use crate::linux::{modules, start, sys, system_calls, unwinders};
 use crate::record::threads::{IDENTITY_OFFSET, PROCESS, Process};
 use crate::record::writer::Writer;
 use crate::record::{self, now};
-
-const ANCHOR_BITS: usize = 16;
+use crate::session::RESIDENT;
 
 /// The return address that each anchor stands for. An entry is set once and never changes, so an anchored
 /// call needs no record of its own: it can be abandoned, copied, or resumed on another thread.
@@ -32,6 +32,11 @@ global_asm!(
     callout = sym callout,
     while_relocating = sym start::while_relocating,
     as_constructor = sym start::as_constructor,
+    command = sym command,
+    find_object = sym unwinders::find_object,
+    iterate_modules = sym unwinders::iterate_modules,
+    resident = sym RESIDENT,
+    DORMANT = const offset_of!(Resident, dormant),
     ANCHOR_BITS = const ANCHOR_BITS,
     CURRENT = const offset_of!(Process, current),
     WRITERS = const offset_of!(Process, writers),
@@ -58,6 +63,13 @@ pub fn routine_table() -> u64 {
     &raw const itt_routines as u64
 }
 
+pub fn anchor_tables() -> [u64; 2] {
+    unsafe extern "C" {
+        safe static itt_anchors: u8;
+    }
+    [&raw const itt_anchors as u64, ANCHORED.as_ptr() as u64]
+}
+
 /// What `into_rust` saves, and restores afterwards.
 #[repr(C)]
 struct Registers {
@@ -74,11 +86,23 @@ struct Registers {
     _rbp: u64,
 }
 
+impl Registers {
+    fn arguments(&self) -> [u64; 6] {
+        [self.rdi, self.rsi, self.rdx, self.r10, self.r8, self.r9]
+    }
+}
+
 /// The slow path of a probe. Leaves the writer (or 0) in rcx and the time in edx:eax.
 extern "C" fn acquire(registers: &mut Registers) {
     registers.rcx = record::acquire().map_or(0, |writer| &raw const *writer as u64);
     registers.rax = now();
     registers.rdx = registers.rax >> 32;
+}
+
+/// The payload's entry point, with arguments where a system call has them.
+extern "C" fn command(registers: &mut Registers) {
+    // SAFETY: only the injector sends a thread here.
+    registers.rax = unsafe { start::command(registers.arguments()) };
 }
 
 #[repr(C)]
@@ -99,14 +123,13 @@ extern "C" fn callout(frame: &mut CalloutFrame, fingerprint: u32) {
         record::event(kind | fingerprint, stack, Some([target, left]));
     };
     match frame.reason {
-        Callout::Loader => modules::announce_changes(),
+        Callout::Loader => modules::on_loader_change(),
         Callout::Unwind => land(kind::UNWIND, frame.value + 8),
         Callout::LongJump => land(kind::LONG_JUMP, frame.value),
         Callout::SystemCall => {
-            let Registers { rax, rdi, rsi, rdx, r10, r8, r9, .. } = frame.registers;
+            let (number, arguments) = (frame.registers.rax as u32, frame.registers.arguments());
             // SAFETY: the trampoline's next instruction is this system call.
-            if let Some(result) = unsafe { system_calls::intercept(rax as u32, [rdi, rsi, rdx, r10, r8, r9]) }
-            {
+            if let Some(result) = unsafe { system_calls::intercept(number, arguments) } {
                 frame.registers.rax = result;
                 frame.return_address += SKIP_SYSTEM_CALL;
             }

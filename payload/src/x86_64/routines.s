@@ -95,6 +95,11 @@
     .cfi_restore rbp
 .endm
 
+.macro jump_if_dormant label
+    cmp dword ptr [rip + {resident} + {DORMANT}], 0
+    jne \label
+.endm
+
 # Appends a record, then restores the scratch registers and runs `finish`. `depth` is the distance from
 # the saved registers to the stack pointer that is recorded.
 .macro record kind, depth, finish
@@ -133,7 +138,8 @@
     \finish
     .cfi_restore_state
 3:  mov byte ptr [rcx + {BUSY}], 0
-4:  call itt_acquire
+4:  jump_if_dormant 2b
+    call itt_acquire
     test rcx, rcx
     jz 2b
     mov rsi, [rcx + {CURSOR}]
@@ -219,6 +225,7 @@ end_routine itt_anchor_if_marked
 routine itt_anchor, 8
     save_scratch
 .Lanchor:
+    jump_if_dormant .Lplain_jump
     # A chain of tail calls needs only the first anchor.
     mov rsi, [rsp + SAVED + 8]
     is_anchor rsi
@@ -275,6 +282,8 @@ end_routine itt_unanchor
 # address is; either way that address is in the anchor's entry, which its `push` instruction points at.
     .text
     .p2align 4
+    .globl itt_anchors
+    .hidden itt_anchors
     .type itt_anchors, @function
 itt_anchors:
     .cfi_startproc
@@ -306,6 +315,14 @@ routine itt_callout, 0
     ret
 end_routine itt_callout
 
+    .globl itt_command
+    .hidden itt_command
+routine itt_command, 0
+    .cfi_undefined rip
+    into_rust {command}
+    ret
+end_routine itt_command
+
     .section .data.rel.ro, "aw"
     .p2align 3
     .globl itt_routines
@@ -313,6 +330,7 @@ end_routine itt_callout
 itt_routines:
     .quad itt_enter, itt_enter_and_mark, itt_return, itt_return_if_marked
     .quad itt_anchor, itt_anchor_if_marked, itt_unanchor, itt_callout
+    .quad {find_object}, {iterate_modules}
     # Relocating this word runs the resolver.
     .quad itt_resolver
 

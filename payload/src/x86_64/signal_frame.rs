@@ -14,7 +14,10 @@ const RT_SIGRETURN: u32 = 15;
 pub struct Context {
     /// Where the handler returns to.
     restorer: u64,
-    _header: [u64; 5],
+    _flags: u64,
+    /// The kernel writes 0 here, and never reads it.
+    link: u64,
+    _stack: [u64; 3],
     /// r8 to r15, rdi, rsi, rbp, rbx, rdx, rax, rcx.
     registers: [u64; 15],
     pub sp: u64,
@@ -40,6 +43,11 @@ pub fn thunk_index(address: u64) -> Option<usize> {
 }
 
 impl Context {
+    /// Tells the injector, which searches stacks for these frames, that this one is no longer in use.
+    pub fn mark_spent(&mut self) {
+        self.link = 1;
+    }
+
     /// Makes the handler return through a frame that unwinds to this place.
     pub fn redirect_unwinders(&mut self, pc: u64, sp: u64) {
         (self.true_pc, self.shown_pc, self.shown_sp) = (self.pc, pc, sp);

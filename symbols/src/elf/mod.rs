@@ -82,6 +82,23 @@ impl Module {
         string_at(self.file(), segment.p_offset as usize)
     }
 
+    /// Whether it is a program that runs without a loader, and is no loader itself.
+    pub fn is_static(&self) -> bool {
+        let is_library = self.soname().is_some() || self.needed().next().is_some();
+        let is_program = self.header.e_type == header::ET_EXEC
+            || self.dynamic.as_ref().is_some_and(|dynamic| dynamic.info.flags_1 & dynamic::DF_1_PIE != 0);
+        self.interpreter().is_none() && !is_library && is_program
+    }
+
+    /// Whether it is musl's C library, which is its loader too.
+    pub fn is_musl(&self) -> bool {
+        self.needed().next().is_none() && self.function("__dls3").is_some()
+    }
+
+    pub fn entry_point(&self) -> Offset {
+        Offset(self.header.e_entry)
+    }
+
     pub fn is_go(&self) -> bool {
         [".go.buildinfo", ".note.go.buildid", ".gopclntab"].iter().any(|name| self.section(name).is_some())
     }

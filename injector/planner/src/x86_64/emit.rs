@@ -2,7 +2,8 @@
 
 use iced_x86::Instruction as Decoded;
 use itt_abi::events::kind;
-use itt_abi::probes::{Callout, Origin, RED_ZONE, Routine, SKIP_SYSTEM_CALL};
+use itt_abi::probes::{Callout, RED_ZONE, Routine, SKIP_SYSTEM_CALL};
+use itt_abi::trampolines::Origin;
 use itt_symbols::{Code, Offset};
 
 use super::link::{Assembler, Detour, Target, Trampolines};
@@ -23,13 +24,14 @@ const RIP_RELATIVE: u8 = 0b101;
 const RIP_RELATIVE_SIZE: u8 = 6;
 
 pub fn trampolines(survey: &mut Survey, regions: &Regions, probes: &Probes) -> Trampolines {
-    let mut emitter = Emitter { code: survey.code, probes, out: Assembler::new(survey.origin), at: Offset(0) };
+    let mut emitter =
+        Emitter { code: survey.code, probes, out: Assembler::new(survey.origin), at: Offset(0) };
     for region in regions.iter() {
         let Some((listing, first)) = survey.locate(region.start) else { continue };
         let count = listing.instructions[first..].partition_point(|instruction| instruction.at < region.end);
         emitter.region(region, &listing.instructions[first..first + count]);
     }
-    emitter.out.finish()
+    emitter.out.finish(survey.code)
 }
 
 struct Emitter<'a> {
@@ -69,16 +71,22 @@ impl Emitter<'_> {
         self.at = instruction.at;
         self.out.label(Target::Code(self.at));
         self.out.origin(self.at, 0, if overwritten { Origin::REPLACES } else { 0 });
+        let site = self.probes.sites.get(&self.at).copied();
+        if let Some(Site::Lookup(routine)) = site {
+            const LEA_RDX: [u8; 3] = [0x48, 0x8d, 0x15];
+            self.out.bytes(&LEA_RDX);
+            self.out.bytes(&u32::from(RIP_RELATIVE_SIZE).to_le_bytes());
+            self.routine(JMP_INDIRECT, routine);
+        }
         if let Some(&probe) = self.probes.entries.get(&self.at) {
             self.entry(probe);
         }
         self.out.label(Target::PastEntry(self.at));
-        let site = self.probes.sites.get(&self.at).copied();
         match site {
             Some(Site::Landing(callout, push_value)) => self.callout(callout, push_value, true),
             Some(Site::Loader) => self.callout(Callout::Loader, &[0x50], true),
             Some(Site::Switch) => self.record(Routine::Enter, kind::SWITCH),
-            Some(Site::BeforeSystemCall) | None => {}
+            Some(Site::BeforeSystemCall | Site::Lookup(_)) | None => {}
         }
         self.out.origin(self.at, 0, Origin::MOVED);
         match self.probes.exits.get(&self.at) {

@@ -2,8 +2,9 @@
 
 use std::mem::offset_of;
 
-use itt_abi::probes::{Origin, Routine, TrampolineHeader};
-use itt_symbols::Offset;
+use itt_abi::probes::Routine;
+use itt_abi::trampolines::{Header, Origin};
+use itt_symbols::{Code, Offset};
 use rustc_hash::FxHashMap;
 
 use super::{JUMP_SIZE, SHORT_JUMP_SIZE};
@@ -38,15 +39,16 @@ enum Place {
     Trampolines(usize),
 }
 
-/// A 32-bit distance at `position`, counted from `trailing` bytes past its end.
+/// A 32-bit distance, to be stored at `position` in the block.
 struct Relative<T> {
     position: usize,
-    trailing: usize,
+    /// The end of the instruction that holds it.
+    from: Place,
     target: T,
 }
 
 pub struct Assembler {
- code: Offset,
+    code: Offset,
     bytes: Vec<u8>,
     labels: FxHashMap<Target, usize>,
     relatives: Vec<Relative<Target>>,
@@ -59,8 +61,8 @@ impl Assembler {
     /// `code` is where the module's code starts.
     pub fn new(code: Offset) -> Self {
         Self {
- code,
-            bytes: vec![0; size_of::<TrampolineHeader>()],
+            code,
+            bytes: vec![0; size_of::<Header>()],
             labels: FxHashMap::default(),
             relatives: Vec::new(),
             literals: Vec::new(),
@@ -79,7 +81,8 @@ impl Assembler {
 
     pub fn relative(&mut self, opcode: &[u8], target: Target, trailing: usize) {
         self.bytes(opcode);
-        self.relatives.push(Relative { position: self.bytes.len(), trailing, target });
+        let position = self.bytes.len();
+        self.relatives.push(Relative { position, from: Place::Trampolines(position + 4 + trailing), target });
         self.bytes(&[0; 4]);
     }
 
@@ -102,23 +105,12 @@ impl Assembler {
         self.origins.push(Origin { offset, original, pushed, flags });
     }
 
-    pub fn finish(mut self) -> Trampolines {
+    pub fn finish(mut self, code: &dyn Code) -> Trampolines {
         let first_literal = self.bytes.len().next_multiple_of(8);
         self.bytes.resize(first_literal + 8 * self.literals.len(), TRAP);
-        let first_origin = self.bytes.len() as u32;
-        put(&mut self.bytes, offset_of!(TrampolineHeader, origins), &first_origin.to_le_bytes());
-        put(
-            &mut self.bytes,
-            offset_of!(TrampolineHeader, origin_count),
-            &(self.origins.len() as u32).to_le_bytes(),
-        );
-        for Origin { offset, original, pushed, flags } in &self.origins {
-            self.bytes.extend([offset, original].into_iter().flat_map(|field| field.to_le_bytes()));
-            self.bytes.extend([pushed, flags].into_iter().flat_map(|field| field.to_le_bytes()));
-        }
         let place = |target: Target| match target {
             Target::Routine(routine) => {
-                Place::Trampolines(offset_of!(TrampolineHeader, routines) + 8 * routine as usize)
+                Place::Trampolines(offset_of!(Header, routines) + 8 * routine as usize)
             }
             Target::Literal(index) => Place::Trampolines(first_literal + 8 * index),
             Target::Original(at) | Target::Code(at) | Target::PastEntry(at) => {
@@ -126,92 +118,110 @@ impl Assembler {
             }
         };
         let resolve =
-            |&Relative { position, trailing, target }| Relative { position, trailing, target: place(target) };
-        Trampolines {
+            |&Relative { position, from, target }| Relative { position, from, target: place(target) };
+        let literals = self
+            .literals
+            .iter()
+            .zip((first_literal..).step_by(8))
+            .map(|(&target, position)| (position, place(target)));
+        let mut trampolines = Trampolines {
             relatives: self.relatives.iter().map(resolve).collect(),
-            literals: self.literals.iter().map(|&target| place(target)).collect(),
-            first_literal,
- code: self.code,
+            addresses: literals.chain([(offset_of!(Header, code), Place::Module(self.code))]).collect(),
             bytes: self.bytes,
-            regions: self.regions,
-        }
+            is_empty: self.regions.is_empty(),
+        };
+        trampolines.add_table(offset_of!(Header, origins), |block| {
+            block.bytes.extend(self.origins.iter().flat_map(|origin| origin.to_bytes()));
+        });
+        let mut patches: Vec<_> =
+            self.regions.iter().flat_map(|&(region, detour, start)| patches(region, detour, start)).collect();
+        patches.sort_by_key(|patch| patch.at);
+        trampolines.add_table(offset_of!(Header, patches), |block| {
+            patches.iter().for_each(|patch| block.add_patch(patch, code, self.code));
+        });
+        trampolines
     }
 }
 
-/// A module's generated code, which fits any process.
+struct Patch {
+    at: Offset,
+    restart: Offset,
+    bytes: Vec<u8>,
+    /// How many of the bytes lead up to the end of a jump to a trampoline, and that trampoline's position.
+    jump: Option<(usize, usize)>,
+}
+
+fn patches(region: Region, detour: Detour, trampoline: usize) -> impl Iterator<Item = Patch> {
+    let (restart, length) = (region.start, region.end - region.start);
+    let jump = |at, opcode, skipped| {
+        let bytes = [vec![NOP; skipped], vec![opcode, 0, 0, 0, 0]].concat();
+        Patch { at, restart, bytes, jump: Some((skipped + JUMP_SIZE, trampoline)) }
+    };
+    let (mut first, island) = match (region.link, detour) {
+        (Link::Jump, Detour::Jump) => (jump(region.start, 0xe9, 0), None),
+        (Link::Jump, Detour::Call) => (jump(region.start, 0xe8, length - JUMP_SIZE), None),
+        (Link::Island(at), _) => {
+            let bytes = vec![0xeb, at.0.wrapping_sub((region.start + SHORT_JUMP_SIZE).0) as u8];
+            (Patch { at: region.start, restart, bytes, jump: None }, Some(jump(at, 0xe9, 0)))
+        }
+    };
+    first.bytes.resize(first.bytes.len().max(length), TRAP);
+    std::iter::once(first).chain(island)
+}
+
+/// A module's generated code and its patches, which fit any process.
 pub struct Trampolines {
- code: Offset,
     bytes: Vec<u8>,
     relatives: Vec<Relative<Place>>,
-    literals: Vec<Place>,
-    first_literal: usize,
-    regions: Vec<(Region, Detour, usize)>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Patch {
-    pub at: Offset,
-    pub bytes: Vec<u8>,
-}
-
-pub struct Linked {
-    pub trampolines: Vec<u8>,
-    /// To be written in this order, since an island may lie within a region.
-    pub patches: Vec<Patch>,
+    /// The positions that take a whole address.
+    addresses: Vec<(usize, Place)>,
+    is_empty: bool,
 }
 
 impl Trampolines {
     pub fn is_empty(&self) -> bool {
-        self.regions.is_empty()
+        self.is_empty
     }
 
     pub fn len(&self) -> usize {
         self.bytes.len()
     }
 
-    /// Returns nothing if some distance is too great.
-    pub fn link(&self, bias: u64, address: u64, routines: &[u64; Routine::COUNT]) -> Option<Linked> {
+    fn add_table(&mut self, field: usize, fill: impl FnOnce(&mut Self)) {
+        let start = self.bytes.len();
+        fill(self);
+        let extent = [start, self.bytes.len() - start].map(|number| (number as u32).to_le_bytes());
+        put(&mut self.bytes, field, extent.as_flattened());
+    }
+
+    fn add_patch(&mut self, patch: &Patch, code: &dyn Code, origin: Offset) {
+        let numbers = [patch.at - origin, patch.restart - origin, patch.bytes.len()];
+        self.bytes.extend(numbers.into_iter().flat_map(|number| (number as u32).to_le_bytes()));
+        self.bytes.extend(code.bytes(patch.at..patch.at + patch.bytes.len()));
+        self.relatives.extend(patch.jump.map(|(end, trampoline)| Relative {
+            position: self.bytes.len() + end - 4,
+            from: Place::Module(patch.at + end),
+            target: Place::Trampolines(trampoline),
+        }));
+        self.bytes.extend(&patch.bytes);
+    }
+
+    /// The block as it must be at `address`, or nothing if some distance is too great.
+    pub fn link(&self, bias: u64, address: u64, routines: &[u64; Routine::COUNT]) -> Option<Vec<u8>> {
         let locate = |place| match place {
             Place::Module(at) => bias.wrapping_add(at.0),
             Place::Trampolines(position) => address + position as u64,
         };
-        let distance =
-            |from, to| i32::try_from(locate(to).wrapping_sub(locate(from)) as i64).ok().map(i32::to_le_bytes);
-        let mut trampolines = self.bytes.clone();
-put(&mut trampolines, offset_of!(TrampolineHeader, code), &locate(Place::Module(self.code)).to_le_bytes());
-        for (index, routine) in routines.iter().enumerate() {
-            put(&mut trampolines, offset_of!(TrampolineHeader, routines) + 8 * index, &routine.to_le_bytes());
+        let mut block = self.bytes.clone();
+        put(&mut block, offset_of!(Header, routines), routines.map(u64::to_le_bytes).as_flattened());
+        for &(position, place) in &self.addresses {
+            put(&mut block, position, &locate(place).to_le_bytes());
         }
-        for (index, &place) in self.literals.iter().enumerate() {
-            put(&mut trampolines, self.first_literal + 8 * index, &locate(place).to_le_bytes());
+        for &Relative { position, from, target } in &self.relatives {
+            let distance = i32::try_from(locate(target).wrapping_sub(locate(from)) as i64).ok()?;
+            put(&mut block, position, &distance.to_le_bytes());
         }
-        for &Relative { position, trailing, target } in &self.relatives {
-            put(&mut trampolines, position, &distance(Place::Trampolines(position + 4 + trailing), target)?);
-        }
-
-        let (mut patches, mut islands) = (Vec::new(), Vec::new());
-        for &(region, detour, position) in &self.regions {
-            let transfer = |opcode: u8, at: Offset| {
-                let [a, b, c, d] = distance(Place::Module(at + JUMP_SIZE), Place::Trampolines(position))?;
-                Some(vec![opcode, a, b, c, d])
-            };
-            let length = region.end - region.start;
-            let mut bytes = match (region.link, detour) {
-                (Link::Jump, Detour::Jump) => transfer(0xe9, region.start)?,
-                (Link::Jump, Detour::Call) => {
-                    [vec![NOP; length - JUMP_SIZE], transfer(0xe8, region.start + (length - JUMP_SIZE))?]
-                        .concat()
-                }
-                (Link::Island(at), _) => {
-                    islands.push(Patch { at, bytes: transfer(0xe9, at)? });
-                    vec![0xeb, at.0.wrapping_sub((region.start + SHORT_JUMP_SIZE).0) as u8]
-                }
-            };
-            bytes.resize(bytes.len().max(length), TRAP);
-            patches.push(Patch { at: region.start, bytes });
-        }
-        patches.append(&mut islands);
-        Some(Linked { trampolines, patches })
+        Some(block)
     }
 }
 

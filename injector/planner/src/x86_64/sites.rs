@@ -3,8 +3,8 @@
 //! They are found by their bytes, so that it works in stripped programs with their own unwinder or libc.
 
 use iced_x86::{Mnemonic, Register};
-use itt_abi::probes::Callout;
 use itt_abi::probes::system_call::{EXIT, WATCHED};
+use itt_abi::probes::{Callout, Routine};
 use itt_symbols::Offset;
 use memchr::memmem;
 
@@ -18,6 +18,8 @@ pub enum Site {
     /// The instruction switches to another context's stack.
     Switch,
     Loader,
+    /// The entry of a function that this routine stands in for.
+    Lookup(Routine),
     /// A system call follows the instruction.
     BeforeSystemCall,
 }
@@ -57,6 +59,12 @@ pub fn find(survey: &mut Survey, request: &Request) -> Vec<(Offset, Site)> {
     let text = code.bytes(first.start..last.limit);
     let mut sites = Vec::new();
     sites.extend(request.loader_hook.map(|at| (decode::after_branch_marker(code, at), Site::Loader)));
+    sites.extend(
+        request
+            .lookups
+            .iter()
+            .map(|&(at, routine)| (decode::after_branch_marker(code, at), Site::Lookup(routine))),
+    );
     for (pattern, site) in STACK_CHANGES.iter().filter(|_| request.landings) {
         let found = memmem::find_iter(text, pattern).map(|position| first.start + position);
         sites.extend(found.filter(|&at| survey.locate(at).is_some()).map(|at| (at, *site)));

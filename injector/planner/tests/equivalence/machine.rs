@@ -2,7 +2,8 @@
 
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, Register};
 use itt_abi::probes::Routine;
-use itt_planner::{Hook, Linked, Trampolines};
+use itt_abi::trampolines::Block;
+use itt_planner::{Hook, Trampolines};
 use itt_symbols::{Code, Offset};
 
 use crate::module::{EXTERNAL, Module, SLOT, START};
@@ -14,7 +15,7 @@ const ANCHORED: u64 = 0x30_0000;
 const OUTSIDE: u64 = 1;
 const MAX_BRANCHES: u32 = 64;
 
-pub fn link(trampolines: &Trampolines) -> Option<Linked> {
+pub fn link(trampolines: &Trampolines) -> Option<Vec<u8>> {
     trampolines.link(0, TRAMPOLINES, &std::array::from_fn(|index| ROUTINES + index as u64))
 }
 
@@ -48,10 +49,10 @@ impl<'a> Machine<'a> {
 
     pub fn patched(module: &Module, trampolines: &Trampolines) -> Self {
         let (linked, mut code) = (link(trampolines).unwrap(), module.bytes.clone());
-        for patch in linked.patches {
-            code[patch.at - Offset(START)..][..patch.bytes.len()].copy_from_slice(&patch.bytes);
+        for patch in (Block { address: TRAMPOLINES, bytes: &linked }).patches() {
+            code[(patch.address - START) as usize..][..patch.bytes.len()].copy_from_slice(patch.bytes);
         }
-        Self { code, trampolines: linked.trampolines, ..Self::default() }
+        Self { code, trampolines: linked, ..Self::default() }
     }
 
     /// Each bit of `choices` is the zero flag at one conditional jump.

@@ -4,6 +4,7 @@ mod machine;
 mod module;
 
 use itt_abi::events::kind::FIRST_HOOK;
+use itt_abi::trampolines::Block;
 use itt_planner::{Hook, Refusal, Request, Survey};
 use itt_symbols::{Code, Offset};
 use proptest::prelude::*;
@@ -50,8 +51,9 @@ proptest! {
         let plan = Survey::new(&module).plan(&request);
         let code = module.units()[0].start..module.units().last().unwrap().limit;
         // An operand may point further away than a trampoline reaches.
-        for patch in machine::link(&plan.trampolines).iter().flat_map(|linked| &linked.patches) {
-            prop_assert!(code.contains(&patch.at) && patch.at + patch.bytes.len() <= code.end);
+        for patch in machine::link(&plan.trampolines).iter().flat_map(|bytes| Block { address: 0, bytes }.patches()) {
+            prop_assert!(patch.original == module.bytes(Offset(patch.address)..Offset(patch.address) + patch.bytes.len()));
+prop_assert!(code.contains(&Offset(patch.address)) && code.contains(&Offset(patch.restart)));
         }
         prop_assert_eq!(plan.hooks.len(), request.hooks.len());
     }

@@ -37,12 +37,17 @@ pub struct Landing {
 impl Landing {
     /// What is given up of the stack that it lands on.
     fn freed(&self) -> RangeInclusive<u64> {
-        let lowest = if self.signal_stack_end.is_some() { self.to.stack.saturating_sub(STACK_SIZE) } else { self.from };
+        let lowest = if self.signal_stack_end.is_some() {
+            self.to.stack.saturating_sub(STACK_SIZE)
+        } else {
+            self.from
+        };
         lowest..=self.to.stack
     }
 
     fn abandons(&self, stack: u64) -> bool {
-        self.freed().contains(&stack) || self.signal_stack_end.is_some_and(|end| (self.from..end).contains(&stack))
+        self.freed().contains(&stack)
+            || self.signal_stack_end.is_some_and(|end| (self.from..end).contains(&stack))
     }
 }
 
@@ -98,7 +103,8 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
         let thread = self.thread();
         let Some(index) = thread.find(place.stack) else { return 0 };
         let Call { entry: earlier, start, .. } = thread.open()[index];
-        let switched_away = index + 1 == thread.open().len() && thread.switched_at > start && thread.open()[index].nested;
+        let switched_away =
+            index + 1 == thread.open().len() && thread.switched_at > start && thread.open()[index].nested;
         if !earlier.may_tail_call || earlier.place != place || switched_away {
             let first = thread.chain_start(index);
             self.pass_over(first, place.stack);
@@ -135,14 +141,18 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
 
     fn bring_up(&mut self, place: Place) -> Option<()> {
         let thread = self.thread();
-        let own = thread.find(place.stack).map(|index| (index + 1 == thread.open().len(), &thread.open()[index]));
+        let own =
+            thread.find(place.stack).map(|index| (index + 1 == thread.open().len(), &thread.open()[index]));
         let exact = own.is_some_and(|(_, call)| call.entry.place == place);
         // Some calling conventions change the registers behind the fingerprint.
         let plausible = exact || own.is_some_and(|(is_top, _)| is_top);
-        let just_resumed = exact && own.is_some_and(|(_, call)| !call.nested) && thread.switched_at < thread.resumed_at;
+        let just_resumed =
+            exact && own.is_some_and(|(_, call)| !call.nested) && thread.switched_at < thread.resumed_at;
         // Coroutines that share a stack and look alike are taken to resume in the order that they stopped.
         let parked = if just_resumed { None } else { self.calls.parked.take(place, exact) };
-        if let Some(context) = parked.or_else(|| if plausible { None } else { self.take_from_other_thread(place) }) {
+        if let Some(context) =
+            parked.or_else(|| if plausible { None } else { self.take_from_other_thread(place) })
+        {
             self.resume(context);
         } else if !plausible {
             return None;
@@ -156,7 +166,12 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
         let time = self.time;
         self.calls.threads.iter_mut().find_map(|thread| {
             let last = thread.find(place.stack).filter(|&last| thread.open()[last].entry.place == place)?;
-            Some((thread.chain_start(last)..=last).rev().map(|index| thread.remove(index, time, false)).collect())
+            Some(
+                (thread.chain_start(last)..=last)
+                    .rev()
+                    .map(|index| thread.remove(index, time, false))
+                    .collect(),
+            )
         })
     }
 
@@ -196,7 +211,9 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
         let mut resumed = false;
         if thread.find(outermost.stack).is_none_or(|index| thread.open()[index].entry.place != outermost) {
             let parked = &mut self.calls.parked;
-            let guess = |parked: &mut Parked<T>| if certain { None } else { parked.take_suspended_in(landing.freed()) };
+            let guess = |parked: &mut Parked<T>| {
+                if certain { None } else { parked.take_suspended_in(landing.freed()) }
+            };
             if let Some(context) = parked.take(outermost, true).or_else(|| guess(parked)) {
                 self.resume(context);
                 resumed = true;
@@ -221,7 +238,8 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
     fn pass_over(&mut self, first: usize, stack: u64) {
         let switched_at = self.thread().switched_at;
         self.park_from(first, |call| {
-            let same_stack = stack.wrapping_sub(call.stack()) < STACK_SIZE && switched_at < call.start && call.nested;
+            let same_stack =
+                stack.wrapping_sub(call.stack()) < STACK_SIZE && switched_at < call.start && call.nested;
             if same_stack { Fate::Left(Ending::Unwound) } else { Fate::Suspended }
         });
     }

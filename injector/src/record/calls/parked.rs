@@ -71,7 +71,11 @@ impl<T> Parked<T> {
             return None;
         }
         let serial = self.suspended.first(place..=place)?;
-        let mut chain = self.suspended.contexts[&serial].0.iter().map(|(call, _)| call.entry).filter(|entry| entry.place == place);
+        let mut chain = self.suspended.contexts[&serial]
+            .0
+            .iter()
+            .map(|(call, _)| call.entry)
+            .filter(|entry| entry.place == place);
         let possible = chain.all(|entry| entry.may_tail_call && entry.kind != kind);
         if possible { self.suspended.remove(serial).map(|(context, _)| context) } else { None }
     }
@@ -79,7 +83,11 @@ impl<T> Parked<T> {
     pub fn take_suspended_in(&mut self, stacks: RangeInclusive<u64>) -> Option<Context<T>> {
         let (low, high) = stacks.into_inner();
         let places = Place { stack: low, fingerprint: 0 }..=Place { stack: high, fingerprint: u16::MAX };
-        if high.wrapping_sub(low) <= STACK_SIZE && low <= high { self.suspended.take_first(places) } else { None }
+        if high.wrapping_sub(low) <= STACK_SIZE && low <= high {
+            self.suspended.take_first(places)
+        } else {
+            None
+        }
     }
 
     pub fn finish(mut self, now: Timestamp, listener: &mut impl Listener<T>) {

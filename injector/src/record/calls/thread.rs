@@ -32,8 +32,6 @@ pub struct Call<T> {
     pub recursive: bool,
     /// It nests properly among the other calls of the thread on which it began.
     pub nested: bool,
-    /// How many calls were open when it began.
-    pub depth: u32,
     pub data: T,
     /// No call up to this one has a lower stack pointer than a later one.
     in_order: bool,
@@ -91,9 +89,19 @@ impl<T> Thread<T> {
 
     #[inline]
     pub fn begin(&mut self, entry: Entry, time: Timestamp, task: Option<Label>, data: T) {
-        let (thread, start, in_children, depth) = (self.key, self.tick(time), Nanos(0), self.open.len() as u32);
+        let (thread, start, in_children) = (self.key, self.tick(time), Nanos(0));
         let recursive = task.is_some_and(|label| *self.active(label) > 0);
-        self.push(Call { entry, thread, start, in_children, task, recursive, nested: true, depth, data, in_order: true });
+        self.push(Call {
+            entry,
+            thread,
+            start,
+            in_children,
+            task,
+            recursive,
+            nested: true,
+            data,
+            in_order: true,
+        });
     }
 
     #[inline]

@@ -1,0 +1,97 @@
+//! Records a program: one that it launches, or one that is running.
+
+mod attach;
+mod conclusion;
+mod launch;
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use crossbeam_channel::Receiver;
+use itt_analysis::Summary;
+use itt_rules::RuleSet;
+use itt_trace::{RulesSource, RunInfo, Sink, Writer};
+
+pub use launch::CannotRun;
+
+use crate::hooks::{Catalog, Installer};
+use crate::linux::clock::Clock;
+use crate::linux::process::Pid;
+use crate::output::Output;
+use crate::record::round::Notice;
+use crate::record::timeline::Reading;
+use crate::record::{Finishing, Recording};
+use crate::server::Server;
+use crate::{cli, linux};
+
+/// As `env` has it.
+pub const OWN_FAILURE: u8 = 125;
+
+pub fn run(options: &cli::Record) -> anyhow::Result<ExitCode> {
+    options.pid.map_or_else(|| launch::run(options), |pid| attach::run(options, Pid(pid)))
+}
+
+/// All that can be done, and can go wrong, before the program is touched.
+struct Preparation<'a> {
+    options: &'a cli::Record,
+    rules: Arc<RuleSet>,
+    output: Output,
+    clock: Clock,
+    start: Reading,
+    notices: Receiver<Notice>,
+}
+
+impl<'a> Preparation<'a> {
+    fn new(
+        options: &'a cli::Record,
+        rules: RuleSet,
+        name: &str,
+        program: &Path,
+    ) -> anyhow::Result<(Self, Installer)> {
+        let output = match &options.output {
+            Some(output) => {
+                let sources = rules.sources.iter().map(|source| Path::new(&source.name));
+                Output::at(output, &sources.chain([program]).collect::<Vec<_>>())?
+            }
+            None => Output::named_after(name)?,
+        };
+        let (rules, clock, (sender, notices)) =
+            (Arc::new(rules), Clock::choose(), crossbeam_channel::unbounded());
+        let installer = Installer::new(rules.clone(), Catalog::new(sender));
+        Ok((Self { options, rules, output, clock, start: clock.read(), notices }, installer))
+    }
+
+    /// The program has started.
+    fn record(&mut self, server: &Server, command: Vec<String>) -> anyhow::Result<Recording> {
+        linux::raise_descriptor_limit();
+        let writer = Writer::new(self.output.claim()?, self.output.format())
+            .with_workers(linux::lower_thread_priority);
+        let mut sink = (writer, Summary::default());
+        sink.begin(&RunInfo {
+            tool_version: env!("CARGO_PKG_VERSION").into(),
+            command,
+            rules: self.sources(),
+        });
+        let (session, rules) = (server.session.clone(), self.rules.clone());
+        Ok(Recording::start(session, self.start, rules, self.notices.clone(), sink, self.output.folder()))
+    }
+
+    fn sources(&self) -> Vec<RulesSource> {
+        let source = |name: &str, text: &String| RulesSource { name: name.into(), text: text.clone() };
+        let files = self.rules.sources.iter().map(|file| source(&file.name, &file.text));
+        let flags = [("--task", &self.options.rules.task), ("--frame", &self.options.rules.frame)];
+        files
+            .chain(
+                flags
+                    .into_iter()
+                    .flat_map(|(flag, values)| values.iter().map(move |text| source(flag, text))),
+            )
+            .collect()
+    }
+
+    /// Returns false if `--strict` has cause to fail.
+    fn conclude(&self, server: &Server, recording: Finishing) -> anyhow::Result<bool> {
+        Ok(conclusion::conclude(self.options, &server.installer, recording.wait()?, &self.output.path))
+    }
+}
