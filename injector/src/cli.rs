@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::commands;
+
 /// Records frames and tasks of a program that nobody instrumented, in a trace for Perfetto.
 #[derive(Parser)]
 #[command(
@@ -27,11 +29,15 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Show what the rules match in a program, without running it
+    Check(commands::check::Options),
+    /// List the functions of a program and its libraries
+    Symbols(commands::symbols::Options),
     /// Show the functions and frames of a trace
     Report(Report),
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RuleOptions {
     /// A rules file; may be repeated
     #[arg(short, long, value_name = "FILE")]

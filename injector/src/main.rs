@@ -27,6 +27,8 @@ fn main() -> ExitCode {
     };
     let outcome = match cli.command {
         None => commands::record::run(&cli.record),
+        Some(Command::Check(options)) => commands::check::run(&options),
+        Some(Command::Symbols(options)) => commands::symbols::run(&options),
         Some(Command::Report(options)) => commands::report::run(&options),
     };
     outcome.unwrap_or_else(|error| {

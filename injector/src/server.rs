@@ -13,6 +13,7 @@ use itt_abi::control::{circumstance, request};
 use itt_trace::Gap;
 use rustc_hash::FxHashMap;
 
+use crate::console;
 use crate::hooks::{Announcement, Installer, Loaded};
 use crate::linux::conversation::Conversation;
 use crate::linux::maps::Address;
@@ -170,7 +171,11 @@ impl Server {
 
     fn install(&self, conversation: &mut Conversation, announcement: &Announcement) {
         let pid = conversation.pid;
-        if let Err(error) = self.installer.install(conversation, announcement)
+        let installed = self.installer.install(conversation, announcement);
+        if let Err(mistakes) = self.installer.catalog.take_mistakes() {
+            console::error(&mistakes.into());
+        }
+        if let Err(error) = installed
             && !Watch::new(pid).has_ended()
         {
             let reason = format!("the modules that it has just loaded cannot be examined: {error}");

@@ -15,5 +15,6 @@ mod control;
 mod freestanding;
 mod linux;
 mod record;
+mod scripts;
 mod session;
 mod x86_64;

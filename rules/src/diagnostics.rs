@@ -115,6 +115,19 @@ impl Diagnostics {
         blocks.join("\n\n")
     }
 
+    /// Adds the mistakes that are new, saying of each where it arose.
+    pub fn absorb(&mut self, others: Diagnostics, place: &str) {
+        for mut mistake in others.0 {
+            let same = |known: &Diagnostic| {
+                known.span == mistake.span && known.message.starts_with(&mistake.message)
+            };
+            if !self.0.iter().take(MOST_RENDERED + 1).any(same) {
+                mistake.message = format!("{} (in {})", mistake.message, printable(place));
+                self.push(mistake);
+            }
+        }
+    }
+
     pub(crate) fn push(&mut self, mistake: Diagnostic) {
         self.0.push(mistake);
     }

@@ -18,6 +18,12 @@ pub(crate) struct Span {
     pub range: Range<usize>,
 }
 
+impl PartialEq for Span {
+    fn eq(&self, other: &Span) -> bool {
+        Arc::ptr_eq(&self.source, &other.source) && self.range == other.range
+    }
+}
+
 impl Span {
     pub fn whole(source: Source) -> Span {
         Span { range: 0..source.text.len(), source: Arc::new(source) }

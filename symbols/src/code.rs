@@ -83,6 +83,9 @@ pub trait Code {
     fn named_places(&self) -> &[Offset];
     /// The symbol whose address the loader stores at `slot`.
     fn import_at(&self, slot: Offset) -> Option<&str>;
+    /// The slot through which the module reaches its own variable at `address`, if it has one. The program
+    /// may hold the copy that is really used.
+    fn slot_for(&self, address: Offset) -> Option<Offset>;
 
     fn bytes(&self, range: Range<Offset>) -> &[u8] {
         let bytes = self.bytes_from(range.start);

@@ -11,13 +11,18 @@ mod listing;
 mod plan;
 mod reach;
 mod regions;
+mod script;
 mod survey;
 mod x86_64;
 
+use std::sync::Arc;
+
 use itt_abi::probes::Routine;
+use itt_abi::scripts::{MAX_SAVED, MAX_WORDS};
 use itt_symbols::Offset;
 
 pub use plan::Plan;
+pub use script::{Item, Script, body_length, mask_words, text_extent};
 pub use survey::Survey;
 pub use x86_64::link::Trampolines;
 
@@ -31,6 +36,8 @@ pub struct Request {
     pub loader_hook: Option<Offset>,
     /// It is the C library: watch the system calls that the payload must see.
     pub system_calls: bool,
+    /// Watch those that change the signal mask too, since scripts may read memory.
+    pub signal_masks: bool,
     /// A function that makes any system call it is asked to.
     pub system_call_wrapper: Option<Offset>,
     /// It may hold an unwinder or `longjmp`: watch where they land.
@@ -39,11 +46,14 @@ pub struct Request {
     pub lookups: Vec<(Offset, Routine)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Hook {
     pub entry: Offset,
-    /// The kind of the record that its entry writes.
+    /// The kind of the record that its entry writes. A script's exit writes the next kind, or the one
+    /// after that if the call has returned with it.
     pub kind: u32,
+    pub entry_only: bool,
+    pub script: Option<Arc<Script>>,
 }
 
 /// What the recorder must know of a hook that was placed.
@@ -72,4 +82,6 @@ pub enum Refusal {
     ReadsReturnAddress,
     #[error("it pops its arguments as it returns")]
     PopsArguments,
+    #[error("its rules capture more than {MAX_WORDS} values, or keep more than {MAX_SAVED} for its exit")]
+    TooManyValues,
 }

@@ -25,19 +25,26 @@ pub struct Plan {
 }
 
 /// What runs as a function is entered.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct EntryProbe {
     pub unanchor: bool,
-    pub kind: Option<u32>,
+    pub hook: Option<Hook>,
     pub mark: bool,
     pub anchor: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum ExitProbe {
-    /// It ends other calls too, so it records only if a hooked function's entry has marked the caller.
+pub(crate) enum Condition {
+    /// The exit ends other calls too, so it records only if a hooked function's entry has marked the caller.
     IfMarked,
     Always,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct ExitProbe {
+    /// For the hooks that have nothing of their own to do there.
+    pub plain: Option<Condition>,
+    pub scripts: Vec<(Hook, Condition)>,
 }
 
 /// Each by the address of the instruction that it belongs to.
@@ -97,9 +104,6 @@ impl Planner<'_, '_> {
         if listing.instructions[index].return_slot != ReturnSlot::ON_TOP {
             return Err(Refusal::NotCalled);
         }
-        if reach.pops_arguments {
-            return Err(Refusal::PopsArguments);
-        }
         let at = decode::after_branch_marker(self.survey.code, entry);
         if listing.labels.iter().any(|label| (entry..=at).contains(label)) {
             return Err(Refusal::LoopsToEntry);
@@ -118,11 +122,21 @@ impl Planner<'_, '_> {
     }
 
     fn hook(&mut self, hook: &Hook, at: Offset, reach: &Reach) -> Result<Placed, Refusal> {
-        let mut mark = self.probe_exits(reach, ExitProbe::Always);
+        if hook.script.as_ref().is_some_and(|script| !script.fits()) {
+            return Err(Refusal::TooManyValues);
+        }
+        if hook.entry_only {
+            self.probes.entries.entry(at).or_default().hook = Some(hook.clone());
+            return Ok(Placed { may_tail_call: false, anchored: false, anchored_imports: Vec::new() });
+        }
+        if reach.pops_arguments {
+            return Err(Refusal::PopsArguments);
+        }
+        let mut mark = self.probe_exits(reach, Some(hook));
         let follows = mark.is_some();
         if !follows && !reach.reads_return_address {
             let own = self.survey.reach(hook.entry, TailCalls::Leave);
-            mark = self.probe_exits(&own, ExitProbe::Always);
+            mark = self.probe_exits(&own, Some(hook));
         }
         if mark.is_none() && reach.reads_return_address {
             return Err(Refusal::ReadsReturnAddress);
@@ -130,7 +144,7 @@ impl Planner<'_, '_> {
         self.anchors_blindly |= mark.is_none() && reach.leaves_blindly;
         let probe = EntryProbe {
             unanchor: reach.reads_return_address,
-            kind: Some(hook.kind),
+            hook: Some(hook.clone()),
             // A context switch returns through whichever function switches back.
             mark: mark == Some(true) || reach.reads_return_address,
             anchor: mark.is_none(),
@@ -145,20 +159,20 @@ impl Planner<'_, '_> {
     }
 
     /// Returns whether some exit depends on a mark, or nothing if they cannot all be probed.
-    fn probe_exits(&mut self, reach: &Reach, own: ExitProbe) -> Option<bool> {
+    fn probe_exits(&mut self, reach: &Reach, hook: Option<&Hook>) -> Option<bool> {
         let mut places: Vec<_> = reach.exits.iter().map(|exit| exit.at).collect();
         places.sort_unstable();
-        if reach.incomplete || !self.regions.cover_all(self.survey, &places, None) {
+        if reach.incomplete || reach.pops_arguments || !self.regions.cover_all(self.survey, &places, None) {
             return None;
         }
-        self.anchors_blindly |= reach.leaves_blindly && own == ExitProbe::Always;
+        self.anchors_blindly |= reach.leaves_blindly && hook.is_some();
         for exit in &reach.exits {
-            let wanted = if exit.own { own } else { ExitProbe::IfMarked };
-            self.probes
-                .exits
-                .entry(exit.at)
-                .and_modify(|probe| *probe = wanted.max(*probe))
-                .or_insert(wanted);
+            let condition = if exit.own && hook.is_some() { Condition::Always } else { Condition::IfMarked };
+            let probe = self.probes.exits.entry(exit.at).or_default();
+            match hook.filter(|hook| hook.has_exit_script()) {
+                Some(hook) => probe.scripts.push((hook.clone(), condition)),
+                None => probe.plain = probe.plain.max(Some(condition)),
+            }
         }
         Some(reach.exits.iter().any(|exit| !exit.own))
     }
@@ -167,7 +181,7 @@ impl Planner<'_, '_> {
     fn protect(&mut self, entry: Offset) -> bool {
         let reach = self.survey.reach(entry, TailCalls::Follow);
         let Ok(at) = self.cover_entry(entry, &reach) else { return false };
-        let protected = self.probe_exits(&reach, ExitProbe::IfMarked).is_some();
+        let protected = self.probe_exits(&reach, None).is_some();
         self.probes.entries.entry(at).or_default().unanchor |= protected;
         protected
     }

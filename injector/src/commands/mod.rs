@@ -1,7 +1,9 @@
 //! One module for each command.
 
+pub mod check;
 pub mod record;
 pub mod report;
+pub mod symbols;
 
 use std::fs::File;
 use std::io::Read;
@@ -23,6 +25,12 @@ fn load_rules(options: &RuleOptions, domain: &str) -> anyhow::Result<RuleSet> {
     anyhow::ensure!(
         !rules.rules.is_empty(),
         "there are no rules; name functions with --rules FILE, --task or --frame"
+    );
+    let within = rules.rules.iter().filter(|rule| rule.within.is_some()).count();
+    anyhow::ensure!(
+        within <= u64::BITS as usize,
+        "at most {} rules can have `within`; there are {within}",
+        u64::BITS
     );
     Ok(rules)
 }

@@ -27,7 +27,8 @@ impl Installer {
         let mut coverage = Coverage::default();
         for (index, rule) in self.rules.rules.iter().enumerate().filter(|(_, rule)| !rule.optional) {
             for (part, selector) in selectors(rule) {
-                for (number, pattern) in selector.patterns().enumerate() {
+                let offset = selector.offset().map(|offset| format!("{:#x}", offset.address));
+                for (number, pattern) in selector.patterns().chain(offset.as_deref()).enumerate() {
                     let id = PatternId { rule: index, part, index: number };
                     if !matched.contains(&id) {
                         let advice = explain(selector, pattern, &files);
@@ -35,10 +36,14 @@ impl Installer {
                             .unmatched
                             .push(format!("{}: `{pattern}` matched nothing: {advice}", rule.origin));
                     } else if placed.contains(&id) && !called.contains(&id) {
-                        coverage.uncalled.push(format!(
-                            "{}: `{pattern}` was never called; it may have been inlined",
-                            rule.origin
-                        ));
+                        let doubt = if rule.when.is_some() {
+                            ", or never as its `when` asks"
+                        } else {
+                            "; it may have been inlined"
+                        };
+                        coverage
+                            .uncalled
+                            .push(format!("{}: `{pattern}` was never called{doubt}", rule.origin));
                     }
                 }
             }

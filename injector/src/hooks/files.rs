@@ -2,15 +2,19 @@
 
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use itt_abi::probes::Routine;
 use itt_planner::{Plan, Request, Survey};
-use itt_rules::RuleSet;
+use itt_rules::{RuleKind, RuleSet};
 use itt_symbols::{Module, Offset};
 use rustc_hash::FxHashMap;
 
+use super::has_expressions;
 use super::matching::{self, Match};
+use super::types::Types;
+use crate::linux::process::file_name;
 use crate::sync::lock;
 
 /// The C library's functions that act on who called them. Its others do not mind an anchor.
@@ -23,6 +27,7 @@ pub struct ModuleFile {
     pub id: u32,
     pub name: String,
     pub module: Module,
+    pub types: Types,
     pub matches: Vec<Match>,
     /// What the payload needs whatever the rules say.
     pub base_request: Request,
@@ -31,7 +36,17 @@ pub struct ModuleFile {
 }
 
 impl ModuleFile {
-    fn new(id: u32, name: String, module: Module, rules: &RuleSet) -> Self {
+    fn new(id: u32, file: File, path: &Path, rules: &RuleSet) -> Result<Self, itt_symbols::Error> {
+        let (name, mut module) = (file_name(path), Module::open(&file)?);
+        let types = Types::new(file, path, &module);
+        // A server is asked only about the program, and about modules that a rule singles out.
+        let singled_out = matching::searching(rules, &module, &name)
+            .map(|(.., selector)| selector.modules().len() > 0)
+            .max();
+        if let Some(singled_out) = singled_out {
+            let may_download = singled_out || module.soname().is_none();
+            types.add_symbols(&mut module, may_download);
+        }
         let is_libc = module.is_static()
             || module.is_musl()
             || module.soname().is_some_and(|soname| LIBC_NAMES.iter().any(|name| soname.starts_with(name)));
@@ -39,12 +54,25 @@ impl ModuleFile {
             Request { landings: is_libc || module.may_hold_unwinder(), ..Request::default() };
         if is_libc {
             base_request.system_calls = true;
+            base_request.signal_masks = rules
+                .rules
+                .iter()
+                .any(|rule| has_expressions(rule) || matches!(rule.kind, RuleKind::Task { stack: true, .. }));
             base_request.system_call_wrapper = address_of(&module, "syscall");
             base_request.readers =
                 LIBC_READERS.into_iter().filter_map(|name| address_of(&module, name)).collect();
         }
         let matches = matching::find(rules, &module, &name, id);
-        Self { id, name, module, matches, base_request, plans: Mutex::default(), readers: Mutex::default() }
+        Ok(Self {
+            id,
+            name,
+            module,
+            types,
+            matches,
+            base_request,
+            plans: Mutex::default(),
+            readers: Mutex::default(),
+        })
     }
 
     /// The functions through which unwinders look for modules.
@@ -114,8 +142,8 @@ pub struct Files {
 impl Files {
     pub fn get(
         &self,
-        file: &File,
-        name: String,
+        file: File,
+        path: &Path,
         rules: &RuleSet,
     ) -> Result<Arc<ModuleFile>, itt_symbols::Error> {
         let metadata = file.metadata()?;
@@ -124,7 +152,7 @@ impl Files {
         if let Some(known) = files.get(&key) {
             return Ok(known.clone());
         }
-        let new = Arc::new(ModuleFile::new(files.len() as u32, name, Module::open(file)?, rules));
+        let new = Arc::new(ModuleFile::new(files.len() as u32, file, path, rules)?);
         files.insert(key, new.clone());
         Ok(new)
     }

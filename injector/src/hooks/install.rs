@@ -13,7 +13,7 @@ use itt_symbols::Offset;
 use super::files::{Files, ModuleFile};
 use super::matching::{self, Match};
 use super::patch::Target;
-use super::{Catalog, HookId};
+use super::{Catalog, Hook};
 use crate::linux::conversation::{Conversation, Op};
 use crate::linux::maps::{Address, Maps};
 
@@ -49,19 +49,19 @@ pub struct Installer {
 }
 
 /// Calls IFUNC resolvers in the process.
-type Resolve<'a> = dyn FnMut(Vec<Address>) -> io::Result<Vec<u64>> + 'a;
+pub(super) type Resolve<'a> = dyn FnMut(Vec<Address>) -> io::Result<Vec<u64>> + 'a;
 
 /// The work on one new module.
-struct Job {
-    file: Arc<ModuleFile>,
+pub(super) struct Job {
+    pub file: Arc<ModuleFile>,
     bias: u64,
     request: Request,
     /// Beside `request.hooks`.
-    hooks: Vec<(HookId, Match)>,
+    pub hooks: Vec<(Arc<Hook>, Match)>,
 }
 
 impl Job {
-    fn plan(&self) -> Option<Arc<Plan>> {
+    pub fn plan(&self) -> Option<Arc<Plan>> {
         (self.request != Request::default()).then(|| self.file.plan(&self.request))
     }
 }
@@ -132,7 +132,7 @@ impl Installer {
         let opened = maps.open(mapping).map_err(Into::into);
         Some(
             opened
-                .and_then(|file| self.files.get(&file, name.clone(), &self.rules))
+                .and_then(|file| self.files.get(file, &mapping.path, &self.rules))
                 .map_err(|error| (name, error)),
         )
     }
@@ -172,7 +172,7 @@ impl Installer {
         }
     }
 
-    fn prepare(
+    pub(super) fn prepare(
         &self,
         announcement: &Announcement,
         bias: u64,
@@ -197,16 +197,12 @@ impl Installer {
         job.request.loader_hook = loader_hook.filter(|hook| file.module.extent().contains(hook));
         job.request.lookups = if announcement.stopped { file.lookups() } else { Vec::new() };
         for found in self.resolve_indirect(file, bias, announcement.relocated.then_some(resolve))? {
-            match self.catalog.id(file, &found) {
-                Some(id) => {
-                    job.request.hooks.push(itt_planner::Hook { entry: found.address, kind: id.kind() });
-                    job.hooks.push((id, found));
-                }
-                None => self.catalog.refuse(
-                    &file.name,
-                    &found.symbol,
-                    &format!("a recording has at most {} hooks", HookId::LIMIT),
-                ),
+            if let Some(obstacle) = &found.obstacle {
+                self.catalog.refuse(&file.name, &found.symbol, obstacle);
+            } else if let Some(hook) = self.catalog.hook(&self.rules, file, &found) {
+                let (kind, entry_only, script) = (hook.id.kind(), hook.is_entry_only(), hook.script.clone());
+                job.request.hooks.push(itt_planner::Hook { entry: found.address, kind, entry_only, script });
+                job.hooks.push((hook, found));
             }
         }
         Ok(job)
@@ -252,7 +248,7 @@ impl Installer {
 
     /// A hooked function may end in another module's function that reads its return address. That one is
     /// then probed too, so that it sees the real address; or the hook is refused.
-    fn protect_readers(&self, jobs: &mut [Job], running: impl FnOnce() -> Vec<Arc<ModuleFile>>) {
+    pub(super) fn protect_readers(&self, jobs: &mut [Job], running: impl FnOnce() -> Vec<Arc<ModuleFile>>) {
         let plans: Vec<_> = jobs.iter().map(Job::plan).collect();
         let placed = plans.iter().flatten().flat_map(|plan| plan.hooks.iter().flatten());
         let mut names: Vec<_> =
@@ -284,10 +280,10 @@ impl Installer {
         }
     }
 
-    fn announce(&self, job: &Job, plan: &Plan) {
-        for ((id, found), outcome) in job.hooks.iter().zip(&plan.hooks) {
+    pub(super) fn announce(&self, job: &Job, plan: &Plan) {
+        for ((hook, found), outcome) in job.hooks.iter().zip(&plan.hooks) {
             match outcome {
-                Ok(placed) => self.catalog.announce(*id, found, placed.may_tail_call),
+                Ok(placed) => self.catalog.announce(hook, found, placed.may_tail_call),
                 Err(refusal) => self.catalog.refuse(&job.file.name, &found.symbol, refusal),
             }
         }

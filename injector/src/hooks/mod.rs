@@ -7,9 +7,18 @@ mod files;
 mod install;
 mod matching;
 mod patch;
+mod preview;
+pub mod program;
+mod types;
+
+use std::sync::Arc;
 
 use itt_abi::events::kind;
+use itt_planner::Script;
+use itt_rules::{Rule, RuleKind};
 use itt_symbols::Role;
+
+use program::Reader;
 
 pub use catalog::Catalog;
 pub use install::{Announcement, Installer, Loaded};
@@ -21,17 +30,34 @@ pub struct HookId(pub u32);
 impl HookId {
     const LIMIT: u32 = (1 << kind::BITS) - kind::FIRST_HOOK;
 
-    fn kind(self) -> u32 {
+    /// Entry, exit, and exit with return.
+    const KINDS_WITH_SCRIPT: u32 = 3;
+
+    pub fn kind(self) -> u32 {
         self.0 + kind::FIRST_HOOK
     }
 }
 
-#[derive(Clone)]
 pub struct Hook {
     pub id: HookId,
     pub identity: Identity,
-    pub may_tail_call: bool,
-    pub uses: Vec<Use>,
+    pub script: Option<Arc<Script>>,
+    pub uses: Vec<(Use, Reader)>,
+}
+
+impl Hook {
+    pub fn is_entry_only(&self) -> bool {
+        self.uses.iter().all(|(_, reader)| reader.entry_only)
+    }
+}
+
+fn has_expressions(rule: &Rule) -> bool {
+    let has_numbers = matches!(rule.kind, RuleKind::Counter { .. } | RuleKind::Histogram { .. });
+    has_numbers || rule.when.is_some() || rule.id.is_some() || !rule.captures.is_empty()
+}
+
+pub fn hexadecimal(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// What a rule wants with a function.
@@ -51,6 +77,7 @@ pub enum Part {
     Boundary,
     Begin,
     End,
+    Within,
 }
 
 /// Tells when several hooked functions are one function to the user.

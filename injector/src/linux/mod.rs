@@ -7,6 +7,7 @@ pub mod conversation;
 pub mod debugger;
 pub mod identity;
 pub mod launch;
+pub mod libraries;
 pub mod maps;
 pub mod payload;
 pub mod process;

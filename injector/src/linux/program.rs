@@ -67,28 +67,32 @@ pub fn find(name: &OsStr) -> io::Result<PathBuf> {
 /// `locate` gives the place of a script's interpreter, as this process can open it. What the kernel will
 /// refuse to run counts as traceable, so that the error is the kernel's.
 pub fn inspect(path: &Path, locate: impl Fn(&Path) -> PathBuf) -> Result<WayIn, Untraceable> {
-    let mut path = path.to_owned();
-    for _ in 0..MAX_INTERPRETERS {
-        let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else { break };
-        let file = File::open(&path).map_err(|error| Untraceable::Unreadable(error.into()))?;
-        if let Some(interpreter) = interpreter_of(&file) {
-            path = locate(&interpreter);
-            continue;
-        }
-        let mode = Mode::from_raw_mode(metadata.mode());
-        let has_capabilities = rustix::fs::fgetxattr(&file, "security.capability", &mut [0u8; 64]).is_ok();
-        if mode.contains(Mode::SUID) && metadata.uid() != geteuid().as_raw()
-            || mode.contains(Mode::SGID | Mode::XGRP) && metadata.gid() != getegid().as_raw()
-            || has_capabilities && !geteuid().is_root()
-        {
-            return Err(Untraceable::Privileged);
-        }
-        match inspect_file(&file) {
-            Err(Untraceable::Unreadable(itt_symbols::Error::NotElf)) => break,
-            outcome => return outcome.map(|(way_in, _)| way_in),
-        }
+    let ordinary = WayIn::Preload { libc: Libc::default(), first: None };
+    let path = final_interpreter(path.to_owned(), locate);
+    let Some(metadata) = path.metadata().ok().filter(|metadata| metadata.is_file()) else {
+        return Ok(ordinary);
+    };
+    let file = File::open(&path).map_err(|error| Untraceable::Unreadable(error.into()))?;
+    let mode = Mode::from_raw_mode(metadata.mode());
+    let has_capabilities = rustix::fs::fgetxattr(&file, "security.capability", &mut [0u8; 64]).is_ok();
+    if mode.contains(Mode::SUID) && metadata.uid() != geteuid().as_raw()
+        || mode.contains(Mode::SGID | Mode::XGRP) && metadata.gid() != getegid().as_raw()
+        || has_capabilities && !geteuid().is_root()
+    {
+        return Err(Untraceable::Privileged);
     }
-    Ok(WayIn::Preload { libc: Libc::default(), first: None })
+    match inspect_file(&file) {
+        Err(Untraceable::Unreadable(itt_symbols::Error::NotElf)) => Ok(ordinary),
+        outcome => outcome.map(|(way_in, _)| way_in),
+    }
+}
+
+/// The file that really runs: the path itself, unless that is a script.
+pub fn final_interpreter(path: PathBuf, locate: impl Fn(&Path) -> PathBuf) -> PathBuf {
+    let next = |path: &PathBuf| {
+        Some(locate(&interpreter_of(&File::open(Some(path).filter(|path| path.is_file())?).ok()?)?))
+    };
+    std::iter::successors(Some(path), next).take(MAX_INTERPRETERS).last().unwrap_or_default()
 }
 
 pub fn inspect_file(file: &File) -> Result<(WayIn, Module), Untraceable> {

@@ -52,6 +52,12 @@ struct Image {
     leaving_at: Option<Timestamp>,
 }
 
+impl Image {
+    fn origin(&self) -> Origin {
+        Origin { image: self.id, process: self.process }
+    }
+}
+
 struct ThreadInfo {
     tid: u32,
     name: String,
@@ -60,7 +66,7 @@ struct ThreadInfo {
 impl<S: Sink> Recorder<S> {
     pub fn new(rules: Arc<RuleSet>, start: Reading, sink: S) -> Self {
         let state = State {
-            events: Events::new(rules, sink),
+            events: Events::new(rules, start.time, sink),
             images: Vec::new(),
             image_indices: FxHashMap::default(),
             processes: FxHashMap::default(),
@@ -73,14 +79,14 @@ impl<S: Sink> Recorder<S> {
     }
 
     pub fn sink(&mut self) -> &mut S {
-        &mut self.state.events.sink
+        self.state.events.sink()
     }
 
     /// Gives the round's buffer back.
     pub fn add(&mut self, mut round: Round) -> Vec<u64> {
         self.timeline.advance(round.reading);
         self.now = round.reading.time;
-        for notice in round.notices.extract_if(.., |notice| matches!(notice, Notice::Hook(_))) {
+        for notice in round.notices.extract_if(.., |notice| matches!(notice, Notice::Hook { .. })) {
             self.state.notice(notice);
         }
         self.merger.merge(&round.words, &round.runs, self.now, &self.timeline, &mut self.state);
@@ -100,24 +106,24 @@ impl<S: Sink> Recorder<S> {
             let reason = "the program overwrote them in the shared memory".into();
             self.state.notice(Notice::Gap(Gap::Lost { events: self.merger.damaged, reason }));
         }
-        let (sink, called) = self.state.events.finish();
-        (sink, called, self.state.gaps)
+        let (sink, called, gaps) = self.state.events.finish(self.now);
+        (sink, called, [self.state.gaps, gaps].concat())
     }
 }
 
 impl<S: Sink> State<S> {
     fn notice(&mut self, notice: Notice) {
         match notice {
-            Notice::Hook(hook) => self.events.add_hook(hook),
+            Notice::Hook { hook, may_tail_call } => self.events.add_hook(hook, may_tail_call),
             Notice::Gap(gap) => {
-                self.events.sink.gap(&gap);
+                self.events.sink().gap(&gap);
                 self.gaps.push(gap);
             }
             Notice::ProcessName { pid, name } => {
                 let process = self.process(pid);
                 process.named = true;
                 let key = process.key;
-                self.events.sink.process(key, pid.0, &name);
+                self.events.sink().process(key, pid.0, &name);
             }
             Notice::ThreadName { pid, tid, name } => {
                 let image = self
@@ -140,7 +146,7 @@ impl<S: Sink> State<S> {
         self.processes.entry(pid).or_insert_with(|| {
             let key = ProcessKey(self.process_count);
             self.process_count += 1;
-            self.events.sink.process(key, pid.0, "");
+            self.events.sink().process(key, pid.0, "");
             Process { key, main_thread: None, named: false }
         })
     }
@@ -151,11 +157,11 @@ impl<S: Sink> State<S> {
         if info.name == name {
             return;
         }
-        self.events.sink.thread(image.calls.threads[thread].key, image.process, info.tid, &name);
+        self.events.sink().thread(image.calls.threads[thread].key, image.process, info.tid, &name);
         // A forked child has no name but its first thread's.
         if let Some(process) = self.processes.get_mut(&image.id.pid).filter(|process| !process.named) {
             process.named = true;
-            self.events.sink.process(process.key, image.id.pid.0, &name);
+            self.events.sink().process(process.key, image.id.pid.0, &name);
         }
         info.name = name;
     }
@@ -178,8 +184,9 @@ impl<S: Sink> State<S> {
         let threads = image.threads.iter().zip(&image.calls.threads).filter(|(info, _)| !survives(info));
         let ended: Vec<_> = threads.map(|(_, thread)| thread.key).collect();
         let time = image.leaving_at.unwrap_or(noticed);
-        image.calls.finish(time, &mut self.events.of(id));
-        self.events.end_image(id, time);
+        let events = &mut self.events.of(image.origin());
+        image.calls.finish(time, events);
+        events.end_image(time);
         ended.into_iter().for_each(|thread| self.events.end_thread(thread));
         if !replaced {
             self.processes.remove(&id.pid);
@@ -189,7 +196,7 @@ impl<S: Sink> State<S> {
     #[cold]
     fn other_event(&mut self, (image_index, index): (usize, usize), event: &Event, timeline: &Timeline) {
         let image = &mut self.images[image_index];
-        let out = &mut self.events.of(image.id);
+        let out = &mut self.events.of(image.origin());
         match (event.kind, event.body) {
             (kind::RETURN_UNSEEN, _) => {
                 image.calls.at(index, event.time, out).leave(event.place, Ending::TailCall)
@@ -217,7 +224,7 @@ impl<S: Sink> State<S> {
             (kind::IMAGE_STAYING, _) => image.leaving_at = None,
             (kind::STALL, &[since, _]) => {
                 let start = timeline.time(Ticks(since)).min(event.time);
-                self.events.sink.stall(image.calls.threads[index].key, start, event.time);
+                self.events.sink().stall(image.calls.threads[index].key, start, event.time);
             }
             _ => {}
         }
@@ -225,10 +232,10 @@ impl<S: Sink> State<S> {
 }
 
 impl<S: Sink> Receiver for State<S> {
-    /// The indices of the image and of the thread in it.
-    type Thread = (usize, usize);
+    /// The indices of the image and of the thread in it, and the writer's serial number.
+    type Thread = (usize, usize, u32);
 
-    fn thread(&mut self, WriterId { image: id, tid, .. }: WriterId) -> Self::Thread {
+    fn thread(&mut self, WriterId { image: id, tid, serial }: WriterId) -> Self::Thread {
         let process = self.process(id.pid).key;
         let index = *self.image_indices.entry(id).or_insert_with(|| {
             let (threads, thread_indices) = Default::default();
@@ -247,24 +254,26 @@ impl<S: Sink> Receiver for State<S> {
             let mut new_key = || {
                 let key = ThreadKey(self.thread_count);
                 self.thread_count += 1;
-                self.events.sink.thread(key, process, tid, "");
+                self.events.sink().thread(key, process, tid, "");
                 key
             };
             let key = match self.processes.get_mut(&id.pid).filter(|_| tid == id.pid.0) {
                 Some(process) => *process.main_thread.get_or_insert_with(new_key),
                 None => new_key(),
             };
+            self.events.begin_thread(key, tid);
             image.calls.threads.push(Thread::new(key));
             image.threads.push(ThreadInfo { tid, name: String::new() });
             image.threads.len() - 1
         });
-        (index, thread)
+        (index, thread, serial)
     }
 
     #[inline]
     fn body_length(&self, record: Record) -> Option<usize> {
         match record.kind() {
             kind::RETURN => Some(0),
+            kind::BLOB => Some(record.stack().div_ceil(8) as usize),
             hook @ kind::FIRST_HOOK.. => self.events.body_length(hook),
             other @ kind::RETURN..=kind::STALL => Some(if kind::has_body(other) { 2 } else { 0 }),
             _ => None,
@@ -276,16 +285,16 @@ impl<S: Sink> Receiver for State<S> {
         let (image, index) = (&mut self.images[thread.0], thread.1);
         match event.kind {
             kind::RETURN => {
-                image
-                    .calls
-                    .at(index, event.time, &mut self.events.of(image.id))
-                    .leave(event.place, Ending::Returned);
+                let events = &mut self.events.of(image.origin());
+                image.calls.at(index, event.time, events).leave(event.place, Ending::Returned);
             }
             kind::FIRST_HOOK.. => {
-                let origin = Origin { image: image.id, process: image.process, thread: index };
-                self.events.hook_record(&mut image.calls, origin, event);
+                self.events.of(image.origin()).hook_record(&mut image.calls, index, thread.2, event)
             }
-            _ => self.other_event(thread, event, timeline),
+            kind::BLOB => self
+                .events
+                .add_piece(thread.2, &bytemuck::cast_slice(event.body)[..event.place.stack as usize]),
+            _ => self.other_event((thread.0, thread.1), event, timeline),
         }
     }
 }

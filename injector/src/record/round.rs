@@ -1,6 +1,7 @@
 //! What the collector hands to the recorder.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use itt_trace::Gap;
 
@@ -33,8 +34,11 @@ pub struct Round {
 }
 
 pub enum Notice {
-    /// The meaning of the next unused kind of record.
-    Hook(Hook),
+    /// The meaning of some kinds of record.
+    Hook {
+        hook: Arc<Hook>,
+        may_tail_call: bool,
+    },
     Gap(Gap),
     ProcessName {
         pid: Pid,

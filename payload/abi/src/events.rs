@@ -63,6 +63,9 @@ pub mod kind {
     pub const IMAGE_STAYING: u32 = 9;
     /// The thread has waited for a free chunk. The body is the time at which it began to.
     pub const STALL: u32 = 10;
+    /// A piece of a string or array, for the writer's next record of a hook. In place of a stack pointer
+    /// it has the number of bytes that follow.
+    pub const BLOB: u32 = 11;
     pub const FIRST_HOOK: u32 = 16;
     pub const BITS: u32 = 20;
 

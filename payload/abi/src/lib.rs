@@ -9,6 +9,7 @@ pub mod control;
 pub mod events;
 pub mod probes;
 pub mod resident;
+pub mod scripts;
 pub mod trampolines;
 
 use core::sync::atomic::{AtomicU32, AtomicU64};

@@ -23,10 +23,29 @@ pub enum Routine {
     FindObject,
     /// The same for `dl_iterate_phdr`.
     IterateModules,
+    /// Jumped to with a target and then a script pushed. `Anchor`, with that script run at the return.
+    AnchorWithScript,
+
+    // The rest are called by scripts, as the `scripts` module says. An answer is in rax.
+    Service,
+    /// The service of that name, but quick if there is nothing to do.
+    OpenGuard,
+    /// Writes a `Values` that has no blobs.
+    RecordValues,
+    Mark,
+    IsMarked,
+    /// Notes that this call's return is wanted, where most calls' are not.
+    Expect,
+    /// Answers whether it is, and forgets it.
+    IsExpected,
+    /// Answers 1 unless the function returns to an anchor, which will record a return too.
+    IsLastReturn,
+    /// No routine, but the counters for `every`.
+    Counters,
 }
 
 impl Routine {
-    pub const COUNT: usize = Self::IterateModules as usize + 1;
+    pub const COUNT: usize = Self::Counters as usize + 1;
 }
 
 /// Why a trampoline calls into the payload.
@@ -51,6 +70,8 @@ pub const SKIP_SYSTEM_CALL: u64 = 2;
 /// The system calls that the payload must see.
 pub mod system_call {
     pub const RT_SIGACTION: u32 = 13;
+    /// Watched only if a rule may read memory.
+    pub const RT_SIGPROCMASK: u32 = 14;
     pub const CLONE: u32 = 56;
     pub const VFORK: u32 = 58;
     pub const EXECVE: u32 = 59;

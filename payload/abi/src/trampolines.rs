@@ -17,6 +17,8 @@ pub struct Header {
     /// The same for the [`Patch`]es. Each is its address and its restart address, from `code`, and its
     /// length, as 32-bit numbers; then the original bytes and the new ones.
     pub patches: [u32; 2],
+    /// The same for the guarded loads, in order. Each is its offset and that of the code to go on with.
+    pub recoveries: [u32; 2],
 }
 
 /// Says which place in the module the code from `offset` on stands for, so that a signal that arrives
@@ -89,6 +91,15 @@ impl<'a> Block<'a> {
         let origin =
             origins.find(|origin| origin.original == wanted && origin.flags & Origin::REPLACES != 0)?;
         Some(self.address + u64::from(origin.offset))
+    }
+
+    /// Where to go on if the instruction at `pc` faults, if it is a guarded load.
+    pub fn recovery_from(self, pc: u64) -> Option<u64> {
+        let loads = self.table(offset_of!(Header, recoveries)).as_chunks::<8>().0;
+        let fields = |load: &[u8; 8]| {
+            numbers::<2>(load).unwrap_or_default().map(|offset| self.address + u64::from(offset))
+        };
+        Some(fields(loads.get(loads.binary_search_by_key(&pc, |load| fields(load)[0]).ok()?)?)[1])
     }
 
     pub fn patches(self) -> impl Iterator<Item = Patch<'a>> + Clone {

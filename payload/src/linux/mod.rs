@@ -2,6 +2,7 @@
 
 mod environment;
 mod exec;
+pub mod guard;
 mod loader;
 pub mod modules;
 pub mod signals;

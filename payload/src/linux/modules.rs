@@ -15,6 +15,7 @@ use super::loader::{self, Loaded};
 use super::sys;
 use crate::control::Conversation;
 use crate::record;
+use crate::scripts::anchors;
 use crate::session::RESIDENT;
 use crate::x86_64::routine_table;
 
@@ -49,6 +50,7 @@ fn remember(bias: u64) {
 unsafe fn forget(module: &Module) {
     let (address, length) = (module.trampolines.load(Relaxed), module.length.swap(0, Relaxed));
     module.loaded.store(0, Release);
+    anchors::forget_scripts(address..address + length);
     // Trampolines that are not page-aligned lie in the module's own last page.
     if length != 0 && address.is_multiple_of(PAGE_SIZE as u64) {
         // SAFETY: the caller's promise.

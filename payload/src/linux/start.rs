@@ -8,8 +8,8 @@ use itt_abi::resident::command::{NONE, RETIRE, START};
 use super::loader::{self, Loaded, ProgramHeader};
 use super::sys::File;
 use super::{environment, modules, signals};
-use crate::record;
 use crate::session::Session;
+use crate::{record, scripts};
 
 const AT_NULL: u64 = 0;
 const AT_PHDR: u64 = 3;
@@ -76,6 +76,7 @@ pub unsafe fn command(arguments: [u64; 6]) -> u64 {
         [RETIRE, handled, ..] => {
             signals::release_handlers(handled);
             record::reset();
+            scripts::reset();
             // SAFETY: the caller's promise.
             unsafe {
                 modules::forget_all();

@@ -3,6 +3,8 @@
 use core::ffi::CStr;
 use core::sync::atomic::AtomicU32;
 
+use itt_abi::probes::system_call::RT_SIGPROCMASK;
+
 use crate::x86_64::system_call;
 
 const READ: u32 = 0;
@@ -11,7 +13,6 @@ const CLOSE: u32 = 3;
 const MMAP: u32 = 9;
 const MPROTECT: u32 = 10;
 const MUNMAP: u32 = 11;
-const RT_SIGPROCMASK: u32 = 14;
 const ACCESS: u32 = 21;
 const MADVISE: u32 = 28;
 const GETPID: u32 = 39;
@@ -22,6 +23,7 @@ const PRCTL: u32 = 157;
 const GETTID: u32 = 186;
 const FUTEX: u32 = 202;
 const CLOCK_GETTIME: u32 = 228;
+const RT_TGSIGQUEUEINFO: u32 = 297;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Errno(pub u32);
@@ -204,21 +206,34 @@ pub struct BlockedSignals(u64);
 
 impl BlockedSignals {
     pub fn new() -> Self {
-        Self(Self::swap_mask(u64::MAX))
-    }
-
-    fn swap_mask(mask: u64) -> u64 {
-        const SIG_SETMASK: u64 = 2;
-        let mut old = 0;
-        // SAFETY: both masks have the size given.
-        let _ =
-            unsafe { call(RT_SIGPROCMASK, [SIG_SETMASK, &raw const mask as u64, &raw mut old as u64, 8]) };
-        old
+        Self(change_mask(Masking::Set, u64::MAX))
     }
 }
 
 impl Drop for BlockedSignals {
     fn drop(&mut self) {
-        Self::swap_mask(self.0);
+        change_mask(Masking::Set, self.0);
     }
+}
+
+pub enum Masking {
+    Block,
+    Unblock,
+    Set,
+}
+
+/// Returns the mask as it was.
+pub fn change_mask(how: Masking, signals: u64) -> u64 {
+    let mut old = 0;
+    // SAFETY: both masks have the size given.
+    let _ = unsafe { call(RT_SIGPROCMASK, [how as u64, &raw const signals as u64, &raw mut old as u64, 8]) };
+    old
+}
+
+/// Sends this thread a signal just as it came the first time.
+pub fn raise_again(signal: u64, information: &[u32; 32]) {
+    // SAFETY: the kernel reads one `siginfo_t`.
+    let _ = unsafe {
+        call(RT_TGSIGQUEUEINFO, [getpid().into(), gettid().into(), signal, information.as_ptr() as u64])
+    };
 }

@@ -4,7 +4,7 @@ use itt_abi::control::request;
 use itt_abi::events::kind;
 use itt_abi::probes::system_call::*;
 
-use super::{exec, signals};
+use super::{exec, guard, signals};
 use crate::control;
 use crate::record::{self, Sharing};
 
@@ -22,6 +22,8 @@ pub unsafe fn intercept(number: u32, arguments: [u64; 6]) -> Option<u64> {
         EXECVE | EXECVEAT => return unsafe { exec::exec(number, arguments) },
         // SAFETY: the caller's promise.
         RT_SIGACTION => return Some(unsafe { signals::sigaction(arguments) }),
+        // SAFETY: the caller's promise.
+        RT_SIGPROCMASK => return Some(unsafe { guard::change_mask(arguments) }),
         VFORK => before_clone(CLONE_VM | CLONE_VFORK),
         CLONE => before_clone(arguments[0]),
         // SAFETY: the flags come first in the structure. A null one only asks whether the call exists.

@@ -28,6 +28,8 @@ const IDENTITY_OFFSETS: [u64; 2] = [0x30, 0x2d0];
 pub struct Process {
     /// For the low 16 bits of an identity, the byte offset in `writers` of the writer last used.
     pub current: [AtomicU32; 1 << 16],
+    /// By the same index, the key of a thread that is known not to block the signals of a fault.
+    pub faults_allowed: [AtomicU32; 1 << 16],
     pub writers: [Writer; MAX_WRITERS],
     writers_used: AtomicUsize,
     /// The image's serial number (0 if it is not recorded) above its pid; 0 in a new child.
@@ -54,7 +56,7 @@ pub fn start(session: Session) -> Option<()> {
     find_identity();
     PROCESS.image_and_pid.store(u64::from(session.serial()) << 32 | u64::from(sys::getpid()), Relaxed);
     // Now, so that a program that later confines itself sees no system call of ours on this thread.
-    super::acquire()?.busy.store(false, Relaxed);
+    super::acquire(0)?.release();
     Some(())
 }
 
@@ -72,10 +74,24 @@ pub fn find_identity() {
 pub fn reset() {
     all_writers().iter().for_each(abandon);
     PROCESS.image_and_pid.store(0, Relaxed);
+    PROCESS
+        .faults_allowed
+        .iter()
+        .filter(|entry| entry.load(Relaxed) != 0)
+        .for_each(|entry| entry.store(0, Relaxed));
 }
 
 fn key() -> u32 {
     !thread_word(IDENTITY_OFFSET.load(Relaxed))
+}
+
+pub fn note_faults_allowed(allowed: bool) {
+    let (key, wanted) = (key(), if allowed { key() } else { 0 });
+    let entry = &PROCESS.faults_allowed[usize::from(!key as u16)];
+    // Reading first leaves the page untouched in a program whose rules read no memory.
+    if entry.load(Relaxed) != wanted {
+        entry.store(wanted, Relaxed);
+    }
 }
 
 fn all_writers() -> &'static [Writer] {
@@ -185,12 +201,12 @@ fn new_writer(key: u32) -> Option<&'static Writer> {
 
 /// Runs before this thread makes a child that will have the same identity.
 pub fn share_identity(sharing: Sharing) {
-    let Some(host) = super::acquire() else { return };
+    let Some(host) = super::acquire(0) else { return };
     host.sharing.fetch_max(sharing as u32, Relaxed);
     for writer in writers_of(key()) {
         writer.key.store(0, Relaxed);
     }
-    host.busy.store(false, Relaxed);
+    host.release();
 }
 
 pub fn release_writers() {
@@ -215,14 +231,14 @@ fn release(writer: &Writer) {
 /// Memory that stays valid until this thread asks again. It goes with the writer, so that a `vfork` child
 /// that succeeds in `exec` leaves nothing behind in its parent.
 pub fn scratch(length: usize) -> Option<*mut u8> {
-    let writer = super::acquire()?;
+    let writer = super::acquire(0)?;
     free_scratch(writer);
     let memory = sys::map(length).ok();
     if let Some(memory) = memory {
         writer.scratch.store(memory as u64, Relaxed);
         writer.scratch_length.store(length as u64, Relaxed);
     }
-    writer.busy.store(false, Relaxed);
+    writer.release();
     memory
 }
 

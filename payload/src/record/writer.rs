@@ -9,7 +9,7 @@ use super::now;
 use crate::linux::sys;
 use crate::session::Session;
 
-/// The most that is written after one check for room.
+/// There is always room for this much, whatever body is asked for.
 const MAX_RECORD: usize = 2 * size_of::<Record>();
 
 /// Takes the events that nobody will read. Its writers race, which is harmless.
@@ -42,8 +42,8 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn make_room(&self) {
-        if self.cursor.load(Relaxed) < self.limit.load(Relaxed) {
+    pub fn make_room(&self, body_size: usize) {
+        if self.cursor.load(Relaxed) + (body_size as u64) < self.limit.load(Relaxed) {
             return;
         }
         self.seal(chunk_state::FULL);
@@ -65,10 +65,10 @@ impl Writer {
         header.state.store(chunk_state::OPEN, Release);
         self.point_at(chunk);
         if sequence == 0 {
-            self.append(kind::THREAD_NAME, 0, Some(sys::thread_name()));
+            self.append(now(), kind::THREAD_NAME, 0, &sys::thread_name());
         }
         if let Some(start) = stalled_since {
-            self.append(kind::STALL, 0, Some([start, 0]));
+            self.append(now(), kind::STALL, 0, &[start, 0]);
         }
     }
 
@@ -90,18 +90,44 @@ impl Writer {
         }
     }
 
+    pub fn release(&self) -> &Self {
+        compiler_fence(Release);
+        self.busy.store(false, Relaxed);
+        self
+    }
+
     /// There must be room.
-    pub fn append(&self, kind: u32, stack: u64, body: Option<[u64; 2]>) {
-        let mut cursor = self.cursor.load(Relaxed) as *const AtomicU64;
-        // SAFETY: `make_room` left space for a record and its body in a chunk that stays mapped.
+    pub fn append(&self, time: u64, tag: u32, stack: u64, words: &[u64]) {
+        // SAFETY: there is room, and only this thread writes there.
+        let body = unsafe { self.body(size_of_val(words)) }.as_chunks_mut().0;
+        body.iter_mut().zip(words).for_each(|(place, word)| *place = word.to_ne_bytes());
+        self.commit(time, tag, stack, words.len());
+    }
+
+    /// The place of the next record's body.
+    ///
+    /// # Safety
+    /// There must be room, and no other reference to it.
+    pub unsafe fn body<'a>(&self, length: usize) -> &'a mut [u8] {
+        // SAFETY: the caller's promise; chunks stay mapped.
         unsafe {
-            for word in Record::new(now(), stack, kind).0.into_iter().chain(body.into_iter().flatten()) {
-                (*cursor).store(word, Relaxed);
-                cursor = cursor.add(1);
-            }
+            core::slice::from_raw_parts_mut(
+                (self.cursor.load(Relaxed) as *mut u8).add(size_of::<Record>()),
+                length,
+            )
+        }
+    }
+
+    /// Publishes a record whose body is in place.
+    pub fn commit(&self, time: u64, tag: u32, stack: u64, body_words: usize) {
+        let cursor = self.cursor.load(Relaxed);
+        let end = cursor + (size_of::<Record>() + 8 * body_words) as u64;
+        // SAFETY: `make_room` left space in a chunk that stays mapped.
+        unsafe {
+            (cursor as *mut [u64; 2]).write(Record::new(time, stack, tag).0);
             let chunk = &*self.chunk.load(Relaxed);
-            self.cursor.store(cursor as u64, Relaxed);
-            chunk.header.used.store(cursor.byte_offset_from(chunk.words.as_ptr()) as u32, Release);
+            self.cursor.store(end, Relaxed);
+            chunk.header.used.store((end - chunk.words.as_ptr() as u64) as u32, Release);
         }
     }
 }

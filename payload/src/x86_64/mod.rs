@@ -42,3 +42,20 @@ pub unsafe fn system_call(number: u32, arguments: [u64; 6]) -> u64 {
     }
     result
 }
+
+unsafe extern "C" {
+    fn itt_guarded_copy(destination: *mut u8, length: usize, source: u64) -> bool;
+    safe static itt_guarded_load: u8;
+    safe static itt_guarded_recovery: u8;
+}
+
+/// Returns false if the memory cannot be read. The guard must be open.
+pub fn guarded_copy(destination: &mut [u8], source: u64) -> bool {
+    // SAFETY: it writes only the destination, and the guard catches a fault.
+    unsafe { itt_guarded_copy(destination.as_mut_ptr(), destination.len(), source) }
+}
+
+/// Where to go on if the instruction at `pc` faults, if it is that of `guarded_copy`.
+pub fn recovery_from(pc: u64) -> Option<u64> {
+    (pc == &raw const itt_guarded_load as u64).then_some(&raw const itt_guarded_recovery as u64)
+}

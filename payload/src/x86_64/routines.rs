@@ -2,28 +2,43 @@
 
 use core::arch::global_asm;
 use core::mem::offset_of;
-use core::sync::atomic::{AtomicU8, AtomicU64};
+use core::sync::atomic::{AtomicU8, AtomicU64, Ordering::Relaxed};
 
 use itt_abi::events::{Chunk, Record, kind};
 use itt_abi::probes::{Callout, Routine, SKIP_SYSTEM_CALL};
 use itt_abi::resident::{ANCHOR_BITS, Resident};
+use itt_abi::scripts::{Service, Values};
 
 use crate::linux::{modules, start, sys, system_calls, unwinders};
 use crate::record::threads::{IDENTITY_OFFSET, PROCESS, Process};
 use crate::record::writer::Writer;
 use crate::record::{self, now};
+use crate::scripts::anchors::{self, ANCHORED};
+use crate::scripts::{self, Place};
 use crate::session::RESIDENT;
-
-/// The return address that each anchor stands for. An entry is set once and never changes, so an anchored
-/// call needs no record of its own: it can be abandoned, copied, or resumed on another thread.
-static ANCHORED: [AtomicU64; 1 << ANCHOR_BITS] = [const { AtomicU64::new(0) }; 1 << ANCHOR_BITS];
 
 /// Set, by their low 16 bits, for the return addresses of hooked calls that may end in another function.
 /// A false match costs one record that the injector ignores.
 static MARKED: [AtomicU8; 1 << 16] = [const { AtomicU8::new(0) }; 1 << 16];
 
+/// By bits of the stack pointer: that of the call whose return is wanted.
+static EXPECTED: [AtomicU64; 1 << 16] = [const { AtomicU64::new(0) }; 1 << 16];
+
 global_asm!(
+    include_str!("macros.s"),
     include_str!("routines.s"),
+    include_str!("scripts.s"),
+    expected = sym EXPECTED,
+    counts = sym scripts::COUNTS,
+    serve = sym serve,
+    choose_anchor = sym choose_anchor,
+    find_script = sym find_script,
+    FIRST_SCRIPTED = const anchors::FIRST_SCRIPTED,
+    FAULTS_ALLOWED = const offset_of!(Process, faults_allowed),
+    OPEN_GUARD = const Service::OpenGuard as u32,
+    VALUE_KIND = const offset_of!(Values, kind),
+    VALUE_WORDS = const offset_of!(Values, words),
+    VALUES_SIZE = const size_of::<Values>(),
     identity_offset = sym IDENTITY_OFFSET,
     process = sym PROCESS,
     anchored = sym ANCHORED,
@@ -81,7 +96,7 @@ struct Registers {
     r8: u64,
     r9: u64,
     r10: u64,
-    _r11: u64,
+    r11: u64,
     _flags: u64,
     _rbp: u64,
 }
@@ -92,9 +107,10 @@ impl Registers {
     }
 }
 
-/// The slow path of a probe. Leaves the writer (or 0) in rcx and the time in edx:eax.
+/// The slow path of a probe, which has the size of the record's body in rsi.
+/// Leaves the writer (or 0) in rcx and the time in edx:eax.
 extern "C" fn acquire(registers: &mut Registers) {
-    registers.rcx = record::acquire().map_or(0, |writer| &raw const *writer as u64);
+    registers.rcx = record::acquire(registers.rsi as usize).map_or(0, |writer| &raw const *writer as u64);
     registers.rax = now();
     registers.rdx = registers.rax >> 32;
 }
@@ -103,6 +119,44 @@ extern "C" fn acquire(registers: &mut Registers) {
 extern "C" fn command(registers: &mut Registers) {
     // SAFETY: only the injector sends a thread here.
     registers.rax = unsafe { start::command(registers.arguments()) };
+}
+
+extern "C" fn serve(registers: &mut Registers, fingerprint: u32) {
+    // SAFETY: a script passes a service, with the argument that it requires.
+    registers.rax = unsafe {
+        let service = core::mem::transmute::<u32, Service>(registers.rsi as u32);
+        scripts::serve(service, registers.rax, Place { stack: registers.r11, fingerprint })
+    };
+}
+
+#[repr(C)]
+struct AnchorFrame {
+    _registers: Registers,
+    _routine: u64,
+    script: u64,
+    _target: u64,
+    return_address: u64,
+}
+
+unsafe extern "C" {
+    safe static itt_past_anchor: u8;
+    safe static itt_return: u8;
+}
+
+extern "C" fn choose_anchor(frame: &mut AnchorFrame, fingerprint: u32) {
+    let wanted =
+        RESIDENT.dormant.load(Relaxed) == 0 && !anchors::is_awaited(frame.return_address, frame.script);
+    let anchor = wanted.then(|| anchors::find(frame.return_address, frame.script));
+    if anchor == Some(None) {
+        record::event(kind::RETURN_UNSEEN | fingerprint, &raw const frame.return_address as u64, None);
+    }
+    frame.script = anchor.flatten().unwrap_or(&raw const itt_past_anchor as u64);
+}
+
+/// Here `script` is where the anchor's own call returns.
+extern "C" fn find_script(frame: &mut AnchorFrame) {
+    let script = anchors::script_of(frame.script).filter(|_| RESIDENT.dormant.load(Relaxed) == 0);
+    frame.script = script.unwrap_or(&raw const itt_return as u64);
 }
 
 #[repr(C)]

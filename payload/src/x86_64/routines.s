@@ -3,181 +3,6 @@
 # Every routine preserves all registers and the flags, and has unwind information that is right at each
 # instruction. That information leads to the hooked function's caller, past the trampoline, which has none.
 
-.macro routine name, depth
-    .text
-    .p2align 4
-    .type \name, @function
-\name:
-    .cfi_startproc
-    .cfi_def_cfa_offset 8 + \depth
-.endm
-
-.macro end_routine name
-    .cfi_endproc
-    .size \name, . - \name
-.endm
-
-.macro save register
-    push \register
-    .cfi_adjust_cfa_offset 8
-.endm
-
-.macro restore register
-    pop \register
-    .cfi_adjust_cfa_offset -8
-.endm
-
-# lahf and sahf are many times faster than pushf and popf.
-.set SAVED, 40
-.macro save_scratch
-    save rax
-    lahf
-    seto al
-    save rax
-    save rcx
-    save rdx
-    save rsi
-.endm
-
-.macro restore_scratch
-    restore rsi
-    restore rdx
-    restore rcx
-    restore rax
-    add al, 0x7f
-    sahf
-    restore rax
-.endm
-
-# Leaves a hash of the callee-saved registers in the top bits of eax. Uses edx.
-.macro fingerprint frame_pointer
-    lea eax, [rbx + 2 * \frame_pointer]
-    lea edx, [r12 + 2 * r13]
-    lea eax, [rax + 4 * rdx]
-    lea edx, [r14 + 2 * r15]
-    lea eax, [rdx + 8 * rax]
-    imul eax, eax, 0x61c88647
-    and eax, -(1 << {KIND_BITS})
-.endm
-
-# Calls a Rust function with the address of the saved registers and their fingerprint. The payload is
-# built for plain SSE2, which leaves the upper halves of the vector registers alone.
-.macro into_rust function
-    save rbp
-    .cfi_rel_offset rbp, 0
-    mov rbp, rsp
-    .cfi_def_cfa_register rbp
-    pushfq
-    cld
-    .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-    push \register
-    .endr
-    mov rdi, rsp
-    mov rsi, [rbp]
-    fingerprint rsi
-    mov esi, eax
-    sub rsp, 256
-    and rsp, -16
-    .irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-    movaps [rsp + 16 * \i], xmm\i
-    .endr
-    call \function
-    .irp i, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
-    movaps xmm\i, [rsp + 16 * \i]
-    .endr
-    lea rsp, [rbp - 80]
-    .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-    pop \register
-    .endr
-    popfq
-    .cfi_def_cfa_register rsp
-    restore rbp
-    .cfi_restore rbp
-.endm
-
-.macro jump_if_dormant label
-    cmp dword ptr [rip + {resident} + {DORMANT}], 0
-    jne \label
-.endm
-
-# Appends a record, then restores the scratch registers and runs `finish`. `depth` is the distance from
-# the saved registers to the stack pointer that is recorded.
-.macro record kind, depth, finish
-    mov rax, [rip + {identity_offset}]
-    mov eax, fs:[rax]
-    lea rcx, [rip + {process}]
-    movzx edx, ax
-    mov edx, [rcx + 4 * rdx + {CURRENT}]
-    lea rcx, [rcx + rdx + {WRITERS}]
-    not eax
-    cmp [rcx + {KEY}], eax
-    jne 4f
-    cmp byte ptr [rcx + {BUSY}], 0
-    jne 4f
-    mov byte ptr [rcx + {BUSY}], 1
-    mov rsi, [rcx + {CURSOR}]
-    cmp rsi, [rcx + {LIMIT}]
-    jae 3f
-    rdtsc
-1:  mov [rsi], eax
-    mov [rsi + 4], edx
-    lea rax, [rsp + SAVED + \depth]
-    mov [rsi + {STACK_BYTE}], rax
-    fingerprint rbp
-    or eax, \kind
-    mov [rsi + {KIND_BYTE}], eax
-    add rsi, {RECORD_SIZE}
-    mov [rcx + {CURSOR}], rsi
-    mov rax, [rcx + {CHUNK}]
-    sub esi, eax
-    sub esi, {WORDS}
-    mov [rax + {USED}], esi
-    mov byte ptr [rcx + {BUSY}], 0
-2:  .cfi_remember_state
-    restore_scratch
-    \finish
-    .cfi_restore_state
-3:  mov byte ptr [rcx + {BUSY}], 0
-4:  jump_if_dormant 2b
-    call itt_acquire
-    test rcx, rcx
-    jz 2b
-    mov rsi, [rcx + {CURSOR}]
-    jmp 1b
-.endm
-
-# Leaves in rdx the offset of `address` among the anchors, and sets the carry flag if it is one.
-.macro is_anchor address
-    lea rcx, [rip + itt_anchors]
-    mov rdx, \address
-    sub rdx, rcx
-    cmp rdx, 16 << {ANCHOR_BITS}
-.endm
-
-.macro mark depth
-    movzx eax, word ptr [rsp + SAVED + \depth]
-    lea rcx, [rip + {marked}]
-    # Reading first keeps the line shared between cores.
-    cmp byte ptr [rcx + rax], 0
-    jne 9f
-    mov byte ptr [rcx + rax], 1
-9:
-.endm
-
-.macro jump_unless_marked depth, label
-    movzx eax, word ptr [rsp + SAVED + \depth]
-    lea rcx, [rip + {marked}]
-    cmp byte ptr [rcx + rax], 0
-    je \label
-.endm
-
-# Goes to the target on top of the stack. The red zone keeps it safe from signals once it is popped.
-.macro jump_to_pushed
-    lea rsp, [rsp + 8]
-    .cfi_adjust_cfa_offset -8
-    jmp [rsp - 8]
-.endm
-
 routine itt_acquire, 0
     into_rust {acquire}
     ret
@@ -185,7 +10,7 @@ end_routine itt_acquire
 
 routine itt_enter_and_mark, 16
     save_scratch
-    mark 16
+    mark "rsp + SAVED + 16"
     jmp .Lenter
 end_routine itt_enter_and_mark
 
@@ -204,6 +29,8 @@ routine itt_return_if_marked, 0
     ret
 end_routine itt_return_if_marked
 
+    .globl itt_return
+    .hidden itt_return
 routine itt_return, 0
     save_scratch
 .Lreturn:
@@ -231,8 +58,7 @@ routine itt_anchor, 8
     is_anchor rsi
     jb .Lplain_jump
     lea rcx, [rip + {anchored}]
-    imul edx, esi, 0x61c88647
-    shr edx, 32 - {ANCHOR_BITS}
+    first_anchor edx
     cmp [rcx + 8 * rdx], rsi
     jne .Lsearch
 .Lfound:
@@ -257,8 +83,7 @@ routine itt_anchor, 8
     je .Lfound
     # Steps through the 256 entries that share the high bits, until it is back at the first.
     inc dl
-    imul eax, esi, 0x61c88647
-    shr eax, 32 - {ANCHOR_BITS}
+    first_anchor eax
     cmp al, dl
     jne .Lsearch
     record {RETURN_UNSEEN}, 8, jump_to_pushed
@@ -266,13 +91,14 @@ end_routine itt_anchor
 
 routine itt_unanchor, 8
     save_scratch
-    is_anchor "[rsp + SAVED + 8]"
+2:  is_anchor "[rsp + SAVED + 8]"
     jae 1f
     shr edx, 4
     lea rcx, [rip + {anchored}]
     mov rax, [rcx + 8 * rdx]
     mov [rsp + SAVED + 8], rax
-    mark 8
+    mark "rsp + SAVED + 8"
+    jmp 2b
 1:  restore_scratch
     ret
 end_routine itt_unanchor
@@ -296,8 +122,13 @@ itt_anchors:
     .rept 1 << {ANCHOR_BITS}
     call [rsp - 16]
     push [rip + {anchored} + entry]
+    .if entry < 8 * {FIRST_SCRIPTED}
     .byte 0xe9
     .long itt_anchor_returned - . - 4
+    .else
+    .byte 0xe8
+    .long itt_scripted_anchor_returned - . - 4
+    .endif
     int3
     .set entry, entry + 8
     .endr
@@ -330,7 +161,9 @@ end_routine itt_command
 itt_routines:
     .quad itt_enter, itt_enter_and_mark, itt_return, itt_return_if_marked
     .quad itt_anchor, itt_anchor_if_marked, itt_unanchor, itt_callout
-    .quad {find_object}, {iterate_modules}
+    .quad {find_object}, {iterate_modules}, itt_anchor_with_script
+    .quad itt_service, itt_open_guard, itt_record_values, itt_mark, itt_is_marked, itt_expect, itt_is_expected
+    .quad itt_is_last_return, {counts}
     # Relocating this word runs the resolver.
     .quad itt_resolver
 

@@ -27,11 +27,17 @@ pub struct Context {
     pub true_pc: u64,
     pub shown_pc: u64,
     shown_sp: u64,
+    _reserved: [u64; 5],
+    /// The signals that will be blocked after the handler.
+    pub mask: u64,
+    /// Filled in only for a handler that asks for it.
+    pub information: [u32; 32],
 }
 
 unsafe extern "C" {
     safe static itt_signal_thunks: u8;
     safe static itt_signal_restorer: u8;
+    safe static itt_plain_restorer: u8;
 }
 
 pub fn thunk(index: usize) -> u64 {
@@ -42,7 +48,16 @@ pub fn thunk_index(address: u64) -> Option<usize> {
     Some((address.wrapping_sub(thunk(0)) / THUNK_SIZE) as usize).filter(|&index| index < THUNKS)
 }
 
+pub fn plain_restorer() -> u64 {
+    &raw const itt_plain_restorer as u64
+}
+
 impl Context {
+    /// Whether the kernel raised the signal, rather than some process.
+    pub fn is_fault(&self) -> bool {
+        self.information[2] as i32 > 0
+    }
+
     /// Tells the injector, which searches stacks for these frames, that this one is no longer in use.
     pub fn mark_spent(&mut self) {
         self.link = 1;
@@ -58,7 +73,8 @@ impl Context {
 extern "C" fn arrive(signal: u32, index: usize, ucontext: u64, stack: *mut Context) -> u64 {
     // SAFETY: only the kernel passes a context that lies directly above the return address.
     let context = (ucontext == stack as u64 + 8).then(|| unsafe { &mut *stack });
-    signals::arrive(index, signal, context)
+    extern "C" fn nothing() {}
+    signals::arrive(index, signal, context).unwrap_or(nothing as *const () as u64)
 }
 
 extern "C" fn depart(context: &mut Context) {

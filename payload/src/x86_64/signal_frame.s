@@ -55,6 +55,9 @@ itt_signal_thunks:
 itt_signal_restorer:
     lea rdi, [rsp - 8]
     call {depart}
+    .globl itt_plain_restorer
+    .hidden itt_plain_restorer
+itt_plain_restorer:
     mov eax, {RT_SIGRETURN}
     syscall
     .cfi_endproc

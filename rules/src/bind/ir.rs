@@ -4,7 +4,7 @@
 //! no side effects, so operands may be evaluated in any order. A faulting load or an integer division by
 //! zero makes the whole value unreadable, unless it lies in a branch of [`Ir::Select`] that is not taken.
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Ir {
     Constant(u64),
     /// A general register by DWARF number, as it is at the moment of evaluation.
@@ -38,14 +38,14 @@ pub enum Ir {
 }
 
 /// An integer type.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Width {
     /// In bytes: 1, 2, 4 or 8.
     pub size: u8,
     pub signed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum UnaryOp {
     /// Keeps the low 1, 2 or 4 bytes, and extends them to 64 bits.
     Extend(Width),
@@ -61,7 +61,7 @@ pub enum UnaryOp {
 
 /// Integer arithmetic wraps, `i64::MIN / -1` included. Shift counts are taken modulo 64. A comparison
 /// gives 0 or 1, and 0 if either double is not a number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum BinaryOp {
     Add,
     Subtract,
@@ -86,13 +86,13 @@ pub enum BinaryOp {
     DoubleLessOrEqual,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TextOperand {
     Literal(Vec<u8>),
     Memory(TextInMemory),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct TextInMemory {
     pub address: Ir,
     /// Bytes per unit: 1 for UTF-8, 2 for UTF-16, 4 for UTF-32.
@@ -101,7 +101,7 @@ pub struct TextInMemory {
 }
 
 /// Counts are unsigned, and in units.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum TextLength {
     /// Up to the first zero unit.
     Terminated,

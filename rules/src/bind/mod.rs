@@ -1,5 +1,6 @@
 //! Checks a rule's expressions against the types of one function, and lowers them to [`Ir`].
 
+mod arithmetic;
 mod bound;
 mod ir;
 mod lower;

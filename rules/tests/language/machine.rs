@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use itt_rules::{
-    BinaryOp, BoundRule, Ir, Moment, Scalar, Shape, TextInMemory, TextLength, TextOperand, UnaryOp, Width,
-};
+use itt_rules::{BoundRule, Ir, Moment, Scalar, Shape, TextInMemory, TextLength, TextOperand, Width};
 
 pub const RAX: u16 = 0;
 pub const RDX: u16 = 1;
@@ -65,8 +63,8 @@ impl Machine {
             Ir::Duration => self.saved.as_ref().map(|_| 1500).expect("the duration is read at entry"),
             Ir::Tid => 77,
             Ir::Load(width, address) => self.load(self.evaluate(address)?, *width)?,
-            Ir::Unary(op, operand) => unary(*op, self.evaluate(operand)?),
-            Ir::Binary(op, left, right) => binary(*op, self.evaluate(left)?, self.evaluate(right)?)?,
+            Ir::Unary(op, operand) => op.apply(self.evaluate(operand)?),
+            Ir::Binary(op, left, right) => op.apply(self.evaluate(left)?, self.evaluate(right)?)?,
             Ir::Select { condition, then, otherwise } => {
                 self.evaluate(if self.evaluate(condition)? != 0 { then } else { otherwise })?
             }
@@ -139,44 +137,4 @@ fn show_scalar(scalar: Scalar, bits: u64) -> String {
 fn extend(value: u64, width: Width) -> u64 {
     let unused = 64 - 8 * width.size;
     if width.signed { ((value << unused) as i64 >> unused) as u64 } else { value << unused >> unused }
-}
-
-fn unary(op: UnaryOp, value: u64) -> u64 {
-    match op {
-        UnaryOp::Extend(width) => extend(value, width),
-        UnaryOp::SignedToDouble => (value as i64 as f64).to_bits(),
-        UnaryOp::UnsignedToDouble => (value as f64).to_bits(),
-        UnaryOp::DoubleToSigned => f64::from_bits(value) as i64 as u64,
-        UnaryOp::DoubleToUnsigned => f64::from_bits(value) as u64,
-        UnaryOp::FloatToDouble => f64::from(f32::from_bits(value as u32)).to_bits(),
-        UnaryOp::DoubleToFloat => (f64::from_bits(value) as f32).to_bits().into(),
-    }
-}
-
-fn binary(op: BinaryOp, a: u64, b: u64) -> Option<u64> {
-    let wide = |value: u64, signed| if signed { i128::from(value as i64) } else { i128::from(value) };
-    let (x, y) = (f64::from_bits(a), f64::from_bits(b));
-    Some(match op {
-        BinaryOp::Add => a.wrapping_add(b),
-        BinaryOp::Subtract => a.wrapping_sub(b),
-        BinaryOp::Multiply => a.wrapping_mul(b),
-        BinaryOp::Divide { signed } => wide(a, signed).checked_div(wide(b, signed))? as u64,
-        BinaryOp::Remainder { signed } => wide(a, signed).checked_rem(wide(b, signed))? as u64,
-        BinaryOp::ShiftLeft => a << (b % 64),
-        BinaryOp::ShiftRight { signed } => (wide(a, signed) >> (b % 64)) as u64,
-        BinaryOp::And => a & b,
-        BinaryOp::Or => a | b,
-        BinaryOp::Xor => a ^ b,
-        BinaryOp::Equal => (a == b).into(),
-        BinaryOp::NotEqual => (a != b).into(),
-        BinaryOp::Less { signed } => (wide(a, signed) < wide(b, signed)).into(),
-        BinaryOp::LessOrEqual { signed } => (wide(a, signed) <= wide(b, signed)).into(),
-        BinaryOp::DoubleAdd => (x + y).to_bits(),
-        BinaryOp::DoubleSubtract => (x - y).to_bits(),
-        BinaryOp::DoubleMultiply => (x * y).to_bits(),
-        BinaryOp::DoubleDivide => (x / y).to_bits(),
-        BinaryOp::DoubleEqual => (x == y).into(),
-        BinaryOp::DoubleLess => (x < y).into(),
-        BinaryOp::DoubleLessOrEqual => (x <= y).into(),
-    })
 }

@@ -140,6 +140,14 @@ impl Code for Layout<'_> {
         &self.named_places
     }
 
+    fn slot_for(&self, address: Offset) -> Option<Offset> {
+        let symbols = self.module.dynamic_symbols();
+        self.imports
+            .iter()
+            .find(|&&(_, symbol)| symbols.variable_at(symbol) == Some(address))
+            .map(|&(slot, _)| slot)
+    }
+
     fn import_at(&self, slot: Offset) -> Option<&str> {
         self.module.dynamic_symbols().name_of(lookup(&self.imports, slot)?)
     }

@@ -8,10 +8,12 @@ use std::fs::File;
 use std::ops::Range;
 
 use goblin::container::{Container, Ctx, Endian};
-use goblin::elf::program_header::{PF_X, PT_INTERP, PT_LOAD};
+use goblin::elf::note::{NT_GNU_BUILD_ID, Note};
+use goblin::elf::program_header::{PF_X, PT_INTERP, PT_LOAD, PT_NOTE};
 use goblin::elf::section_header::SHT_NOBITS;
 use goblin::elf::{Dynamic, Elf, ProgramHeader, SectionHeader, dynamic, header};
 use memmap2::Mmap;
+use scroll::Pread;
 
 pub use layout::Layout;
 pub use symbols::Function;
@@ -93,6 +95,16 @@ impl Module {
     /// Whether it is musl's C library, which is its loader too.
     pub fn is_musl(&self) -> bool {
         self.needed().next().is_none() && self.function("__dls3").is_some()
+    }
+
+    pub fn build_id(&self) -> Option<&[u8]> {
+        self.segments.iter().filter(|segment| segment.p_type == PT_NOTE).find_map(|segment| {
+            let (bytes, mut at) = (self.file_range(segment.p_offset, segment.p_filesz), 0);
+            let mut notes = std::iter::from_fn(|| {
+                bytes.gread_with::<Note>(&mut at, (segment.p_align as usize, CONTEXT)).ok()
+            });
+            notes.find(|note| note.n_type == NT_GNU_BUILD_ID && note.name == "GNU").map(|note| note.desc)
+        })
     }
 
     pub fn entry_point(&self) -> Offset {

@@ -2,7 +2,7 @@
 
 use goblin::elf::dynamic::{DT_STRSZ, DT_STRTAB, DT_SYMTAB};
 use goblin::elf::section_header::{SHN_LORESERVE, SHN_UNDEF, SHT_DYNSYM, SHT_SYMTAB};
-use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE};
+use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_GNU_IFUNC, STT_NOTYPE, STT_OBJECT};
 use goblin::elf::{Elf, Sym, Symtab};
 
 use super::{CONTEXT, Module, string_at};
@@ -39,6 +39,14 @@ impl<'a> Table<'a> {
 
     pub fn name_of(self, index: usize) -> Option<&'a str> {
         string_at(self.strings, self.parsed().get(index)?.st_name)
+    }
+
+    pub fn variable_at(self, index: usize) -> Option<Offset> {
+        let symbol = self
+            .parsed()
+            .get(index)
+            .filter(|symbol| symbol.st_type() == STT_OBJECT && symbol.st_shndx != SHN_UNDEF as usize)?;
+        Some(Offset(symbol.st_value))
     }
 
     /// Compares in place, which is much quicker than measuring each name first.

@@ -9,37 +9,52 @@ use itt_symbols::{Code, Offset};
 use super::link::{Assembler, Detour, Target, Trampolines};
 use super::sites::Site;
 use super::{JUMP_SIZE, decode};
-use crate::Survey;
 use crate::listing::{Flow, Instruction};
-use crate::plan::{EntryProbe, ExitProbe, Probes};
+use crate::plan::{Condition, EntryProbe, ExitProbe, Probes};
 use crate::regions::{Link, Region, Regions};
+use crate::{Hook, Survey};
 
-const JMP: u8 = 0xe9;
+pub const JMP: u8 = 0xe9;
+const RET: u8 = 0xc3;
 const PUSH_IMMEDIATE: u8 = 0x68;
 /// Opcode 0xff takes one of these in its ModRM byte.
-const CALL_INDIRECT: u8 = 2 << 3;
+pub const CALL_INDIRECT: u8 = 2 << 3;
 const JMP_INDIRECT: u8 = 4 << 3;
 const PUSH_INDIRECT: u8 = 6 << 3;
 const RIP_RELATIVE: u8 = 0b101;
 const RIP_RELATIVE_SIZE: u8 = 6;
 
 pub fn trampolines(survey: &mut Survey, regions: &Regions, probes: &Probes) -> Trampolines {
-    let mut emitter =
-        Emitter { code: survey.code, probes, out: Assembler::new(survey.origin), at: Offset(0) };
+    let mut emitter = Emitter {
+        code: survey.code,
+        probes,
+        out: Assembler::new(survey.origin),
+        at: Offset(0),
+        anchored: Vec::new(),
+    };
     for region in regions.iter() {
         let Some((listing, first)) = survey.locate(region.start) else { continue };
         let count = listing.instructions[first..].partition_point(|instruction| instruction.at < region.end);
         emitter.region(region, &listing.instructions[first..first + count]);
     }
+    for (hook, label) in std::mem::take(&mut emitter.anchored) {
+        // To an unwinder, the stack is as it was at the function's entry.
+        emitter.at = hook.entry;
+        emitter.out.label(label);
+        emitter.exit_script(&hook, None, true);
+        emitter.out.bytes(&[RET]);
+    }
     emitter.out.finish(survey.code)
 }
 
-struct Emitter<'a> {
-    code: &'a dyn Code,
+pub(super) struct Emitter<'a> {
+    pub code: &'a dyn Code,
     probes: &'a Probes,
-    out: Assembler,
+    pub out: Assembler,
     /// The instruction that the code being generated stands for.
     at: Offset,
+    /// The scripts that anchors will run, each with its label.
+    anchored: Vec<(Hook, Target)>,
 }
 
 impl Emitter<'_> {
@@ -78,7 +93,7 @@ impl Emitter<'_> {
             self.out.bytes(&u32::from(RIP_RELATIVE_SIZE).to_le_bytes());
             self.routine(JMP_INDIRECT, routine);
         }
-        if let Some(&probe) = self.probes.entries.get(&self.at) {
+        if let Some(probe) = self.probes.entries.get(&self.at) {
             self.entry(probe);
         }
         self.out.label(Target::PastEntry(self.at));
@@ -90,7 +105,7 @@ impl Emitter<'_> {
         }
         self.out.origin(self.at, 0, Origin::MOVED);
         match self.probes.exits.get(&self.at) {
-            Some(&probe) => self.exit(instruction, probe),
+            Some(probe) => self.exit(instruction, probe),
             None => self.moved(instruction),
         }
         if site == Some(Site::BeforeSystemCall) {
@@ -98,17 +113,32 @@ impl Emitter<'_> {
         }
     }
 
-    fn entry(&mut self, probe: EntryProbe) {
+    fn entry(&mut self, probe: &EntryProbe) {
         if probe.unanchor {
             self.routine(CALL_INDIRECT, Routine::Unanchor);
         }
-        if let Some(kind) = probe.kind {
-            self.record(if probe.mark { Routine::EnterAndMark } else { Routine::Enter }, kind);
+        let Some(hook) = &probe.hook else { return };
+        let past = Target::PastEntry(self.at);
+        match &hook.script {
+            Some(script) => self.entry_script(hook, script, probe, past),
+            None => self.record(if probe.mark { Routine::EnterAndMark } else { Routine::Enter }, hook.kind),
         }
         if probe.anchor {
-            self.push_address(Target::PastEntry(self.at));
-            self.routine(JMP_INDIRECT, Routine::Anchor);
+            self.anchor(Some(hook).filter(|hook| hook.has_exit_values()), past);
         }
+    }
+
+    /// Goes on at `next`, under an anchor that runs this hook's exit script, if one is given.
+    fn anchor(&mut self, hook: Option<&Hook>, next: Target) {
+        self.push_address(next);
+        let Some(hook) = hook else { return self.routine(JMP_INDIRECT, Routine::Anchor) };
+        let known =
+            self.anchored.iter().rev().find(|(known, _)| known.kind == hook.kind).map(|&(_, label)| label);
+        let script = known.unwrap_or_else(|| self.out.local());
+        self.anchored.extend(known.is_none().then(|| (hook.clone(), script)));
+        self.push_address(script);
+        self.pushed(16);
+        self.routine(JMP_INDIRECT, Routine::AnchorWithScript);
     }
 
     fn record(&mut self, routine: Routine, kind: u32) {
@@ -119,10 +149,40 @@ impl Emitter<'_> {
         self.pushed(0);
     }
 
-    fn exit(&mut self, instruction: &Instruction, probe: ExitProbe) {
-        let (on_return, on_leave) = match probe {
-            ExitProbe::Always => (Routine::Return, Routine::Anchor),
-            ExitProbe::IfMarked => (Routine::ReturnIfMarked, Routine::AnchorIfMarked),
+    fn exit(&mut self, instruction: &Instruction, probe: &ExitProbe) {
+        // A condition can be asked only once, so an exit with several uses does without.
+        let sole = probe.scripts.first().filter(|_| probe.scripts.len() == 1 && probe.plain.is_none());
+        let condition = sole.map(|&(_, condition)| condition);
+        if probe.scripts.is_empty() {
+            self.plain_exit(instruction, probe.plain.unwrap_or(Condition::Always));
+        } else if instruction.flow == Flow::Return {
+            probe.scripts.iter().for_each(|(hook, _)| self.exit_script(hook, condition, sole.is_some()));
+            if sole.is_some() { self.out.bytes(&[RET]) } else { self.routine(JMP_INDIRECT, Routine::Return) }
+        } else {
+            let not_taken = self.out.local();
+            if let Flow::Branch(_) = instruction.flow {
+                self.out.relative(&[0x0f, 0x80 | (self.condition(instruction) ^ 1)], not_taken, 0);
+            }
+            for (hook, _) in &probe.scripts {
+                let next = self.out.local();
+                self.jump_unless_wanted(hook, condition, next);
+                self.anchor(Some(hook).filter(|hook| hook.has_exit_values()), next);
+                self.out.label(next);
+                self.pushed(0);
+            }
+            if probe.plain.is_some() {
+                self.plain_exit(instruction, Condition::Always)
+            } else {
+                self.moved(instruction)
+            }
+            self.out.label(not_taken);
+        }
+    }
+
+    fn plain_exit(&mut self, instruction: &Instruction, condition: Condition) {
+        let (on_return, on_leave) = match condition {
+            Condition::Always => (Routine::Return, Routine::Anchor),
+            Condition::IfMarked => (Routine::ReturnIfMarked, Routine::AnchorIfMarked),
         };
         match instruction.flow {
             Flow::Return => return self.routine(JMP_INDIRECT, on_return),
@@ -195,16 +255,16 @@ impl Emitter<'_> {
     }
 
     /// `lea rsp, [rsp + distance]`, which leaves the flags alone.
-    fn move_stack(&mut self, distance: i32) {
+    pub fn move_stack(&mut self, distance: i32) {
         self.out.bytes(&[0x48, 0x8d, 0xa4, 0x24]);
         self.out.bytes(&distance.to_le_bytes());
     }
 
-    fn pushed(&mut self, bytes: u16) {
+    pub fn pushed(&mut self, bytes: u16) {
         self.out.origin(self.at, bytes, 0);
     }
 
-    fn routine(&mut self, operation: u8, routine: Routine) {
+    pub fn routine(&mut self, operation: u8, routine: Routine) {
         self.out.relative(&[0xff, operation | RIP_RELATIVE], Target::Routine(routine), 0);
     }
 

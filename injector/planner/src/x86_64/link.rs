@@ -24,6 +24,8 @@ pub enum Target {
     /// The word that holds a routine's address.
     Routine(Routine),
     Literal(usize),
+    /// A place in the generated code.
+    Local(usize),
 }
 
 #[derive(Clone, Copy)]
@@ -55,6 +57,9 @@ pub struct Assembler {
     literals: Vec<Target>,
     origins: Vec<Origin>,
     regions: Vec<(Region, Detour, usize)>,
+    /// The position of each guarded load, and where to go on if it faults.
+    recoveries: Vec<(usize, Target)>,
+    locals: Vec<usize>,
 }
 
 impl Assembler {
@@ -68,6 +73,8 @@ impl Assembler {
             literals: Vec::new(),
             origins: Vec::new(),
             regions: Vec::new(),
+            recoveries: Vec::new(),
+            locals: Vec::new(),
         }
     }
 
@@ -87,7 +94,21 @@ impl Assembler {
     }
 
     pub fn label(&mut self, label: Target) {
-        self.labels.insert(label, self.bytes.len());
+        match label {
+            Target::Local(index) => self.locals[index] = self.bytes.len(),
+            _ => drop(self.labels.insert(label, self.bytes.len())),
+        }
+    }
+
+    /// A label that is yet to be placed.
+    pub fn local(&mut self) -> Target {
+        self.locals.push(0);
+        Target::Local(self.locals.len() - 1)
+    }
+
+    /// Says that the next instruction may fault.
+    pub fn guard(&mut self, recovery: Target) {
+        self.recoveries.push((self.bytes.len(), recovery));
     }
 
     /// A word that will hold the target's address.
@@ -112,6 +133,7 @@ impl Assembler {
             Target::Routine(routine) => {
                 Place::Trampolines(offset_of!(Header, routines) + 8 * routine as usize)
             }
+            Target::Local(index) => Place::Trampolines(self.locals[index]),
             Target::Literal(index) => Place::Trampolines(first_literal + 8 * index),
             Target::Original(at) | Target::Code(at) | Target::PastEntry(at) => {
                 self.labels.get(&target).map_or(Place::Module(at), |&position| Place::Trampolines(position))
@@ -132,6 +154,14 @@ impl Assembler {
         };
         trampolines.add_table(offset_of!(Header, origins), |block| {
             block.bytes.extend(self.origins.iter().flat_map(|origin| origin.to_bytes()));
+        });
+        trampolines.add_table(offset_of!(Header, recoveries), |block| {
+            for &(load, recovery) in &self.recoveries {
+                let Place::Trampolines(recovery) = place(recovery) else { continue };
+                block.bytes.extend(
+                    [load, recovery].into_iter().flat_map(|position| (position as u32).to_le_bytes()),
+                );
+            }
         });
         let mut patches: Vec<_> =
             self.regions.iter().flat_map(|&(region, detour, start)| patches(region, detour, start)).collect();

@@ -2,9 +2,12 @@
 
 pub mod decode;
 pub mod emit;
+mod expression;
+mod frame;
 mod indirect;
 pub mod link;
 pub mod scan;
+mod script;
 pub mod sites;
 mod stack;
 

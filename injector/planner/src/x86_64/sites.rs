@@ -3,7 +3,7 @@
 //! They are found by their bytes, so that it works in stripped programs with their own unwinder or libc.
 
 use iced_x86::{Mnemonic, Register};
-use itt_abi::probes::system_call::{EXIT, WATCHED};
+use itt_abi::probes::system_call::{EXIT, RT_SIGPROCMASK, WATCHED};
 use itt_abi::probes::{Callout, Routine};
 use itt_symbols::Offset;
 use memchr::memmem;
@@ -70,14 +70,17 @@ pub fn find(survey: &mut Survey, request: &Request) -> Vec<(Offset, Site)> {
         sites.extend(found.filter(|&at| survey.locate(at).is_some()).map(|at| (at, *site)));
     }
     if request.system_calls {
+        let watched: Vec<_> =
+            WATCHED.into_iter().chain(request.signal_masks.then_some(RT_SIGPROCMASK)).collect();
         let wrapper = request.system_call_wrapper.and_then(|at| code.unit_at(at));
         for position in memmem::find_iter(text, &SYSCALL) {
             let at = first.start + position;
             let before = &text[position.saturating_sub(NUMBER_REACH)..position];
-            if before.array_windows().any(loads_watched_number)
+            if before.array_windows().filter_map(number_loaded).any(|number| watched.contains(&number))
                 || wrapper.is_some() && code.unit_at(at) == wrapper
             {
-                sites.extend(before_watched_call(survey, at).map(|at| (at, Site::BeforeSystemCall)));
+                sites
+                    .extend(before_watched_call(survey, at, &watched).map(|at| (at, Site::BeforeSystemCall)));
             }
         }
     }
@@ -85,12 +88,12 @@ pub fn find(survey: &mut Survey, request: &Request) -> Vec<(Offset, Site)> {
 }
 
 /// `mov r32, imm32`.
-fn loads_watched_number(&[opcode, a, b, c, d]: &[u8; 5]) -> bool {
-    opcode & 0xf8 == 0xb8 && WATCHED.contains(&u32::from_le_bytes([a, b, c, d]))
+fn number_loaded(&[opcode, a, b, c, d]: &[u8; 5]) -> Option<u32> {
+    (opcode & 0xf8 == 0xb8).then_some(u32::from_le_bytes([a, b, c, d]))
 }
 
 /// The instruction before this system call, unless the call is certainly of no interest.
-fn before_watched_call(survey: &mut Survey, at: Offset) -> Option<Offset> {
+fn before_watched_call(survey: &mut Survey, at: Offset, watched: &[u32]) -> Option<Offset> {
     let (listing, index) = survey.locate(at)?;
     let before: Vec<_> = decode::sweep(survey.code, &listing.unit).take(index).collect();
     let mut numbers =
@@ -103,7 +106,7 @@ fn before_watched_call(survey: &mut Survey, at: Offset) -> Option<Offset> {
     let wanted = match numbers.next()? {
         // musl ends a detached thread like this, with its stack already unmapped.
         Some(number) if number == u64::from(EXIT) => numbers.next() != Some(Some(MUNMAP)),
-        Some(number) => WATCHED.map(u64::from).contains(&number),
+        Some(number) => watched.contains(&(number as u32)),
         None => true,
     };
     before.last().filter(|_| wanted).map(|one| Offset(one.ip()))

@@ -24,7 +24,8 @@ fn seeded(cases: u32) -> ProptestConfig {
 
 fn hook_all(module: &Module, wanted: u32) -> Request {
     let entries = module.units().iter().zip(0..).filter(|(_, index)| wanted & (1 << index) != 0);
-    let hooks = entries.map(|(unit, index)| Hook { entry: unit.start, kind: FIRST_HOOK + index });
+    let hooks =
+        entries.map(|(unit, index)| Hook { entry: unit.start, kind: FIRST_HOOK + index, ..Hook::default() });
     Request { hooks: hooks.collect(), ..Request::default() }
 }
 
@@ -36,7 +37,7 @@ proptest! {
         let request = hook_all(&module, wanted);
         let plan = Survey::new(&module).plan(&request);
         let placed = request.hooks.iter().zip(&plan.hooks).filter(|(_, outcome)| outcome.is_ok());
-        let hooks: Vec<_> = placed.map(|(hook, _)| *hook).collect();
+        let hooks: Vec<_> = placed.map(|(hook, _)| hook.clone()).collect();
         for unit in module.units() {
             let original = Machine::original(&module, &hooks).run(unit.start, choices);
             let patched = Machine::patched(&module, &plan.trampolines).run(unit.start, choices);
@@ -63,7 +64,7 @@ prop_assert!(code.contains(&Offset(patch.address)) && code.contains(&Offset(patc
 fn a_lone_return_between_functions_is_refused() {
     let module = Module::cut(vec![0xc3, 0xc3, 0xc3], [1, 2, 2, 2]);
     let request = Request {
-        hooks: vec![Hook { entry: Offset(module::START + 1), kind: FIRST_HOOK }],
+        hooks: vec![Hook { entry: Offset(module::START + 1), kind: FIRST_HOOK, ..Hook::default() }],
         ..Request::default()
     };
     assert_eq!(Survey::new(&module).plan(&request).hooks, [Err(Refusal::NoRoom)]);

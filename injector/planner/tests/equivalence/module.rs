@@ -141,6 +141,10 @@ impl Code for Module {
         &self.starts
     }
 
+    fn slot_for(&self, _: Offset) -> Option<Offset> {
+        None
+    }
+
     fn import_at(&self, _: Offset) -> Option<&str> {
         None
     }

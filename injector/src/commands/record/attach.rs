@@ -29,6 +29,7 @@ pub fn run(options: &cli::Record, pid: Pid) -> anyhow::Result<ExitCode> {
     let (mut preparation, installer) =
         Preparation::new(options, load_rules(&options.rules, &name)?, &name, &program)?;
     installer.rehearse(&Maps::read(pid).with_context(cannot_attach)?);
+    installer.catalog.take_mistakes()?;
 
     // Ctrl-Z too, since the process would soon be waiting for a stopped injector.
     block_signals();

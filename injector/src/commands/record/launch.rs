@@ -13,7 +13,7 @@ use crate::commands::load_rules;
 use crate::linux::identity::Identities;
 use crate::linux::session::{MEMORY_NAME, Session, memory_file};
 use crate::linux::supervise::{Supervisor, exit_like, is_interrupted_within};
-use crate::linux::{debugger, launch, program};
+use crate::linux::{debugger, launch, libraries, program};
 use crate::server::Server;
 use crate::{cli, console};
 
@@ -44,6 +44,13 @@ pub fn run(options: &cli::Record) -> anyhow::Result<ExitCode> {
     let path = program::find(written.as_os_str()).map_err(cannot_run)?;
     let way_in = program::inspect(&path, Path::to_owned).with_context(cannot_trace)?;
     let (mut preparation, installer) = Preparation::new(options, rules, &name, &path)?;
+
+    // What the program cannot even be read for, running it will show.
+    if installer.needs_types()
+        && let Ok(modules) = libraries::modules_of(&path)
+    {
+        installer.bind_all(&modules)?;
+    }
 
     let supervisor = Supervisor::new()?;
     let session = Session::new(

@@ -20,7 +20,11 @@ const MAX_CHAIN: u16 = 4096;
 const STACK_SIZE: u64 = 8 << 20;
 
 pub trait Listener<T> {
+    /// The thread's last call is about to end.
+    fn returning(&mut self, thread: &mut Thread<T>, time: Timestamp);
     fn ended(&mut self, call: Call<T>, end: Timestamp, ending: Ending);
+    /// Comes after `ended`, unless the call had been parked.
+    fn settled(&mut self, thread: &mut Thread<T>);
 }
 
 /// A jump to an outer frame.
@@ -195,8 +199,10 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
     pub fn end_from(&mut self, first: usize, ending: Ending) {
         let thread = &mut self.calls.threads[self.index];
         for index in (first..thread.open().len()).rev() {
+            self.listener.returning(thread, self.time);
             let (call, end) = thread.remove(index, self.time, true);
             self.listener.ended(call, end, ending);
+            self.listener.settled(thread);
         }
     }
 

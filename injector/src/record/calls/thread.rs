@@ -1,6 +1,6 @@
 //! One thread's open calls, in the order that they began or were resumed.
 
-use itt_trace::{Label, Nanos, ThreadKey, Timestamp};
+use itt_trace::{Nanos, ThreadKey, Timestamp};
 
 /// Identifies a call among those that are open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,8 +27,9 @@ pub struct Call<T> {
     pub thread: ThreadKey,
     pub start: Timestamp,
     pub in_children: Nanos,
-    /// Present if it is a task, whose time counts as its parent's time in children.
-    pub task: Option<Label>,
+    /// Present if it is a task, whose time counts as its parent's time in children. It is recursive under
+    /// another of the same group.
+    pub task: Option<u32>,
     pub recursive: bool,
     /// It nests properly among the other calls of the thread on which it began.
     pub nested: bool,
@@ -50,7 +51,7 @@ pub struct Thread<T> {
     /// When parked calls were last put back on its list.
     pub(super) resumed_at: Timestamp,
     open: Vec<Call<T>>,
-    /// How many tasks of each label are open.
+    /// How many tasks of each group are open.
     active: Vec<u32>,
     latest: Timestamp,
 }
@@ -88,9 +89,9 @@ impl<T> Thread<T> {
     }
 
     #[inline]
-    pub fn begin(&mut self, entry: Entry, time: Timestamp, task: Option<Label>, data: T) {
+    pub fn begin(&mut self, entry: Entry, time: Timestamp, task: Option<u32>, data: T) {
         let (thread, start, in_children) = (self.key, self.tick(time), Nanos(0));
-        let recursive = task.is_some_and(|label| *self.active(label) > 0);
+        let recursive = task.is_some_and(|group| *self.active(group) > 0);
         self.push(Call {
             entry,
             thread,
@@ -105,20 +106,27 @@ impl<T> Thread<T> {
     }
 
     #[inline]
-    fn active(&mut self, Label(label): Label) -> &mut u32 {
-        if self.active.len() <= label as usize {
-            self.active.resize(label as usize + 1, 0);
+    fn active(&mut self, group: u32) -> &mut u32 {
+        if self.active.len() <= group as usize {
+            self.active.resize(group as usize + 1, 0);
         }
-        &mut self.active[label as usize]
+        &mut self.active[group as usize]
     }
 
     #[inline]
     pub(super) fn push(&mut self, mut call: Call<T>) {
-        if let Some(label) = call.task {
-            *self.active(label) += 1;
+        if let Some(group) = call.task {
+            *self.active(group) += 1;
         }
         call.in_order = self.open.last().is_none_or(|top| top.in_order && top.stack() >= call.stack());
         self.open.push(call);
+    }
+
+    /// The last call turns out not to be a task.
+    pub fn discount_last(&mut self) {
+        if let Some(group) = self.open.last_mut().and_then(|call| call.task.take()) {
+            *self.active(group) -= 1;
+        }
     }
 
     /// Takes a call off the list at this time, which is returned too. `nested` is false if it goes on
@@ -129,8 +137,8 @@ impl<T> Thread<T> {
         let mut call = self.open.pop_if(|_| last).unwrap_or_else(|| self.open.remove(index));
         let end = self.tick(time);
         call.nested &= nested;
-        if let Some(label) = call.task {
-            *self.active(label) -= 1;
+        if let Some(group) = call.task {
+            *self.active(group) -= 1;
         }
         let counts = call.task.is_some() && call.nested;
         let spent = if counts { end.since(call.start) } else { std::mem::take(&mut call.in_children) };
