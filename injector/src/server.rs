@@ -204,7 +204,10 @@ impl Server {
         let mut close = |verdict: &str| conversation.take().into_iter().for_each(|open| open.close(verdict));
         let outcome = way_in.and_then(|way_in| {
             match self.session.preloads(&way_in).map_err(|error| error.to_string())? {
-                Some(libraries) => Ok(close(&libraries)),
+                Some(libraries) => {
+                    close(&libraries);
+                    Ok(())
+                }
                 None => debugger::follow_exec(&self.session, pid, thread, || close(""))
                     .map_err(|error| error.to_string()),
             }

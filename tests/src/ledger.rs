@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use rustix::process::Signal;
 
-use crate::{Recording, Scratch, Slice, Trace, task_options};
+use crate::{Recording, Scratch, Slice, Trace};
 
 const LEDGER_FILE: &str = "ledger.bin";
 const NAME_BYTES: usize = 32;
@@ -26,6 +26,12 @@ pub fn verify(argv: &[&str]) -> Recording {
 /// As [`verify`], for a program that dies of `signal` if there is one.
 #[track_caller]
 pub fn verify_ending(argv: &[&str], signal: Option<Signal>) -> Recording {
+    verify_with(argv, signal, "")
+}
+
+/// As [`verify_ending`], with these keys in the rule.
+#[track_caller]
+pub fn verify_with(argv: &[&str], signal: Option<Signal>, keys: &str) -> Recording {
     let scratch = Scratch::new();
     let untraced = scratch.run(argv);
     match signal {
@@ -33,8 +39,11 @@ pub fn verify_ending(argv: &[&str], signal: Option<Signal>) -> Recording {
         None => untraced.assert_success(),
     };
     let rehearsal = Ledger::take(&scratch);
-    let options = [vec!["--strict"], task_options(rehearsal.names())].concat();
-    let recording = scratch.trace(&options, argv);
+    scratch.write(
+        "ledger.toml",
+        format!("[[task]]\nfunction = {:?}\n{keys}", Vec::from_iter(rehearsal.names())),
+    );
+    let recording = scratch.trace(&["--strict", "--rules", "ledger.toml"], argv);
     recording.assert_behaves_as(&untraced);
     Ledger::take(&scratch).assert_matches(&recording);
     recording

@@ -7,11 +7,13 @@ pub mod compile;
 pub mod ledger;
 pub mod paths;
 pub mod process;
+mod random;
 pub mod report;
 pub mod scratch;
 pub mod trace;
 
 pub use compile::{Program, build};
 pub use process::{Outcome, Running, wait_until};
+pub use random::Random;
 pub use scratch::{Recording, Scratch, task_options};
 pub use trace::{Slice, Slices, Trace};

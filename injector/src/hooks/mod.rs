@@ -46,6 +46,13 @@ pub struct Hook {
 }
 
 impl Hook {
+    #[cfg(test)]
+    pub fn for_first_rule(id: HookId, script: Option<Script>) -> Self {
+        let identity = Identity { name: id.0.into(), file: 0, role: Role::Whole, exported: false };
+        let usage = Use { rule: 0, part: Part::Call, name: "f".into() };
+        Self { id, identity, script: script.map(Arc::new), uses: vec![(usage, Reader::default())] }
+    }
+
     pub fn is_entry_only(&self) -> bool {
         self.uses.iter().all(|(_, reader)| reader.entry_only)
     }

@@ -11,6 +11,8 @@ mod events;
 mod merge;
 mod recorder;
 pub mod round;
+#[cfg(test)]
+mod tests;
 pub mod timeline;
 
 use std::path::PathBuf;

@@ -117,11 +117,10 @@ pub fn adopt_trampolines(bias: u64, block: Block) {
 pub fn trampolines_at(pc: u64) -> Option<Block<'static>> {
     known().find_map(|module| {
         let (length, address) = (module.length.load(Acquire), module.trampolines.load(Relaxed));
-        // SAFETY: the injector wrote that many bytes there.
-        let block = || Block {
-            address,
-            bytes: unsafe { core::slice::from_raw_parts(address as *const u8, length as usize) },
-        };
-        (pc.wrapping_sub(address) < length).then(block)
+        (pc.wrapping_sub(address) < length).then(|| {
+            // SAFETY: the injector wrote that many bytes there.
+            let bytes = unsafe { core::slice::from_raw_parts(address as *const u8, length as usize) };
+            Block { address, bytes }
+        })
     })
 }

@@ -1,7 +1,7 @@
 //! Generates functions with random signatures, and compares every captured value with what was passed.
 
 use itt_tests::paths::{text, work_folder};
-use itt_tests::{Program, Scratch};
+use itt_tests::{Program, Random, Scratch};
 use serde_json::{Value, json};
 
 const FUNCTIONS: usize = 60;
@@ -17,20 +17,6 @@ const INTEGERS: [(&str, u32, bool); 8] = [
     // The trace processor shows the top bit as a sign.
     ("unsigned long", 63, false),
 ];
-
-/// A linear congruential generator, so that a seed gives the same program everywhere.
-struct Random(u64);
-
-impl Random {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-        self.0
-    }
-
-    fn below(&mut self, limit: usize) -> usize {
-        (self.next() >> 33) as usize % limit
-    }
-}
 
 #[derive(Clone)]
 enum Type {
@@ -64,8 +50,8 @@ impl Type {
     /// Returns a C expression for a random value, and notes its scalars under `path`.
     fn value(&self, random: &mut Random, path: &str, leaves: &mut Vec<Leaf>) -> String {
         let value = match *self {
-            Type::Integer { bits, signed: true, .. } => json!(random.next() as i64 >> (64 - bits)),
-            Type::Integer { bits, .. } => json!(random.next() >> (64 - bits)),
+            Type::Integer { bits, signed: true, .. } => json!(random.bits() as i64 >> (64 - bits)),
+            Type::Integer { bits, .. } => json!(random.bits() >> (64 - bits)),
             Type::Float(_) => json!(random.below(2000) as f64 - 999.75),
             Type::Struct { ref name, ref fields } => {
                 let values = fields

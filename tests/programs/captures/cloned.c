@@ -7,5 +7,6 @@ static __attribute__((noinline)) long scale(long factor, long value) {
 }
 
 int main(int argc, char **argv) {
-    printf("%ld %ld\n", scale(7, argc + 10), scale(7, argc + 20));
+    long first = scale(7, argc + 10);
+    printf("%ld %ld\n", first, scale(7, argc + 20));
 }

@@ -17,11 +17,13 @@ use super::{Details, Events, Of, Open, metadata};
 use crate::hooks::Part;
 use crate::record::calls::Thread;
 
+type HeldMarker = (Scope, Timestamp, Box<Details>);
+
 pub struct Instants {
     paused_since: Option<Timestamp>,
     counters: FxHashMap<(ProcessKey, Label), Number>,
     /// If some rule adds metadata to markers, each thread's last one is held back.
-    last_markers: Option<FxHashMap<ThreadKey, (Scope, Timestamp, Box<Details>)>>,
+    last_markers: Option<FxHashMap<ThreadKey, HeldMarker>>,
     /// By rule: the calls that gave nothing, or less than they had, for want of a readable value.
     incomplete: BTreeMap<usize, u64>,
 }

@@ -121,7 +121,7 @@ impl<S: Sink> Of<'_, S> {
     pub(super) fn begin_span(&mut self, thread: ThreadKey, details: Box<Details>, call: Range<Timestamp>) {
         match self.key(thread, &details.captured) {
             Some(key) => {
-                drop(self.open_spans().entry(key).or_insert(Span { thread, start: call.start, details }))
+                _ = self.open_spans().entry(key).or_insert(Span { thread, start: call.start, details })
             }
             None => self.events.instants.note_unreadable(details.captured.usage.rule),
         }
