@@ -1,5 +1,6 @@
 //! What a hook computes at a call's entry and exit, beyond noting the time.
 
+use itt_abi::events::body_words;
 use itt_abi::scripts::{Extent, MAX_SAVED, MAX_WORDS};
 use itt_rules::{Ir, TextLength};
 
@@ -40,7 +41,7 @@ pub fn mask_words(items: usize) -> usize {
 }
 
 pub fn body_length(items: usize) -> usize {
-    mask_words(items) + items
+    body_words(8 * (mask_words(items) + items))
 }
 
 impl Script {

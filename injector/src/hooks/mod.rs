@@ -98,6 +98,11 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// The same for any two of which one can continue the other.
+    pub fn short_name(self) -> u32 {
+        self.name as u32
+    }
+
     /// Whether a call of this function, made directly from `outer`, is the same call going on: in the part
     /// that a compiler split off, or in the library that an export forwards to.
     #[inline]

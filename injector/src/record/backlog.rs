@@ -15,7 +15,7 @@ use itt_trace::Gap;
 
 use super::round::{Notice, Round};
 
-const MEMORY_LIMIT: usize = 64 << 20;
+const MEMORY_LIMIT: usize = 32 << 20;
 /// A spool file is given back to the system as soon as all of it has been read.
 const SPOOL_FILE_SIZE: u64 = 256 << 20;
 const SPARE_BUFFERS: usize = 8;
@@ -23,12 +23,12 @@ const SPARE_BUFFERS: usize = 8;
 struct Spooled {
     file: Arc<File>,
     position: u64,
-    words: usize,
+    length: usize,
 }
 
 pub struct Producer {
     rounds: Sender<(Round, Option<Spooled>)>,
-    spare: (Sender<Vec<u64>>, Receiver<Vec<u64>>),
+    spare: (Sender<Vec<u32>>, Receiver<Vec<u32>>),
     in_memory: Arc<AtomicUsize>,
     folder: PathBuf,
     spool: Option<(Arc<File>, u64)>,
@@ -36,7 +36,7 @@ pub struct Producer {
 
 pub struct Consumer {
     rounds: Receiver<(Round, Option<Spooled>)>,
-    spare: (Sender<Vec<u64>>, Receiver<Vec<u64>>),
+    spare: (Sender<Vec<u32>>, Receiver<Vec<u32>>),
     in_memory: Arc<AtomicUsize>,
 }
 
@@ -49,7 +49,7 @@ pub fn new(folder: PathBuf) -> (Producer, Consumer) {
 
 impl Producer {
     /// An empty buffer, whose pages are likely to be mapped already.
-    pub fn buffer(&self) -> Vec<u64> {
+    pub fn buffer(&self) -> Vec<u32> {
         self.spare.1.try_recv().unwrap_or_default()
     }
 
@@ -57,7 +57,7 @@ impl Producer {
     pub fn send(&mut self, mut round: Round) {
         let mut spooled = None;
         if self.in_memory.load(Relaxed) > MEMORY_LIMIT {
-            spooled = self.spool(&round.words).ok();
+            spooled = self.spool(&round.packed).ok();
             while spooled.is_none()
                 && self.in_memory.load(Relaxed) > MEMORY_LIMIT
                 && Arc::strong_count(&self.in_memory) > 1
@@ -65,48 +65,48 @@ impl Producer {
                 std::thread::sleep(Duration::from_millis(1));
             }
         }
-        if spooled.is_some() || round.words.is_empty() {
-            recycle(&self.spare.0, std::mem::take(&mut round.words));
+        if spooled.is_some() || round.packed.is_empty() {
+            recycle(&self.spare.0, std::mem::take(&mut round.packed));
         }
-        self.in_memory.fetch_add(round.words.capacity() * 8, Relaxed);
+        self.in_memory.fetch_add(round.packed.capacity() * size_of::<u32>(), Relaxed);
         let _ = self.rounds.send((round, spooled));
     }
 
-    fn spool(&mut self, words: &[u64]) -> io::Result<Spooled> {
+    fn spool(&mut self, packed: &[u32]) -> io::Result<Spooled> {
         let (file, position) = match self.spool.take().filter(|&(_, size)| size < SPOOL_FILE_SIZE) {
             Some(open) => open,
             None => (Arc::new(tempfile::tempfile_in(&self.folder)?), 0),
         };
-        file.write_all_at(bytemuck::cast_slice(words), position)?;
-        self.spool = Some((file.clone(), position + size_of_val(words) as u64));
-        Ok(Spooled { file, position, words: words.len() })
+        file.write_all_at(bytemuck::cast_slice(packed), position)?;
+        self.spool = Some((file.clone(), position + size_of_val(packed) as u64));
+        Ok(Spooled { file, position, length: packed.len() })
     }
 }
 
 impl Consumer {
     pub fn receive(&self, timeout: Duration) -> Result<Round, RecvTimeoutError> {
         let (mut round, spooled) = self.rounds.recv_timeout(timeout)?;
-        self.in_memory.fetch_sub(round.words.capacity() * 8, Relaxed);
-        if let Some(Spooled { file, position, words }) = spooled {
-            round.words = self.spare.1.try_recv().unwrap_or_default();
-            round.words.resize(words, 0);
-            if let Err(error) = file.read_exact_at(bytemuck::cast_slice_mut(&mut round.words), position) {
+        self.in_memory.fetch_sub(round.packed.capacity() * size_of::<u32>(), Relaxed);
+        if let Some(Spooled { file, position, length }) = spooled {
+            round.packed = self.spare.1.try_recv().unwrap_or_default();
+            round.packed.resize(length, 0);
+            if let Err(error) = file.read_exact_at(bytemuck::cast_slice_mut(&mut round.packed), position) {
                 let reason = format!("they could not be read back from the disk: {error}");
-                round.notices.push(Notice::Gap(Gap::Lost { events: words as u64 / 2, reason }));
+                round.notices.push(Notice::Gap(Gap::Lost { events: length as u64, reason }));
                 round.runs.clear();
             }
         }
         Ok(round)
     }
 
-    pub fn recycle(&self, words: Vec<u64>) {
-        recycle(&self.spare.0, words);
+    pub fn recycle(&self, buffer: Vec<u32>) {
+        recycle(&self.spare.0, buffer);
     }
 }
 
-fn recycle(spare: &Sender<Vec<u64>>, mut words: Vec<u64>) {
-    if words.capacity() > 0 {
-        words.clear();
-        let _ = spare.try_send(words);
+fn recycle(spare: &Sender<Vec<u32>>, mut buffer: Vec<u32>) {
+    if buffer.capacity() > 0 {
+        buffer.clear();
+        let _ = spare.try_send(buffer);
     }
 }

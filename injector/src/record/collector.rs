@@ -8,10 +8,11 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::Duration;
 
 use itt_abi::Shared;
-use itt_abi::events::{CHUNK_WORDS, Chunk, chunk_state};
+use itt_abi::events::{CHUNK_WORDS, Chunk, Record, chunk_state};
 use itt_trace::{Gap, Nanos, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::packing::Packer;
 use super::round::{ImageId, Notice, Round, WriterId};
 use super::timeline::Reading;
 use crate::linux::identity::Identities;
@@ -72,16 +73,17 @@ impl<'a> Collector<'a> {
         }
     }
 
-    pub fn collect(&mut self, reading: Reading, words: Vec<u64>) -> Round {
-        let mut round = Round { reading, words, runs: Vec::new(), notices: Vec::new() };
+    pub fn collect(&mut self, reading: Reading, buffer: Vec<u32>) -> Round {
+        let mut packer = Packer::new(buffer);
+        let mut round = Round { reading, packed: Vec::new(), runs: Vec::new(), notices: Vec::new() };
         let ended = std::mem::take(&mut self.ending);
         self.discover(reading);
         let mut freed = Vec::new();
         for (&id, writer) in &mut self.writers {
-            let start = round.words.len();
-            self.damaged |= !writer.copy(self.chunks, &mut round.words, &mut freed);
-            if round.words.len() > start {
-                round.runs.push((id, start..round.words.len()));
+            let start = packer.words();
+            self.damaged |= !writer.copy(self.chunks, &mut packer, &mut freed);
+            if packer.words() > start {
+                round.runs.push((id, start..packer.words()));
                 writer.wrote_since_naming = true;
             }
         }
@@ -94,6 +96,7 @@ impl<'a> Collector<'a> {
         for (image, noticed, replaced) in ended {
             round.notices.push(Notice::ImageEnded { image, noticed: noticed.unwrap_or(reading), replaced });
         }
+        round.packed = packer.finish();
         self.free(&freed);
         self.read_names(&mut round);
         round
@@ -191,7 +194,7 @@ impl<'a> Collector<'a> {
 
 impl Writer {
     /// Appends what is new, in order. Returns false on finding damage.
-    fn copy(&mut self, chunks: &[Chunk], words: &mut Vec<u64>, freed: &mut Vec<usize>) -> bool {
+    fn copy(&mut self, chunks: &[Chunk], packer: &mut Packer, freed: &mut Vec<usize>) -> bool {
         let mut sound = true;
         while let Some(mut first) = self.chunks.first_entry() {
             // A chunk that was claimed during the look may have been missed, but not twice.
@@ -203,11 +206,12 @@ impl Writer {
             let held = first.get_mut();
             let chunk = &chunks[held.index];
             let state = chunk.header.state.load(Acquire);
-            let used = chunk.header.used.load(Acquire) as usize / 8;
+            let used = chunk.header.used.load(Acquire) as usize / size_of::<Record>() * 2;
             let valid = matches!(state, chunk_state::OPEN | chunk_state::FULL | chunk_state::LAST)
                 && (held.copied..=CHUNK_WORDS).contains(&used);
             if valid {
-                words.extend(chunk.words[held.copied..used].iter().map(|word| word.load(Relaxed)));
+                let pairs = chunk.words[held.copied..used].as_chunks().0.iter();
+                packer.add(pairs.map(|[first, second]| [first.load(Relaxed), second.load(Relaxed)]));
                 held.copied = used;
             }
             sound &= valid;

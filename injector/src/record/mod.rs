@@ -9,6 +9,7 @@ mod calls;
 mod collector;
 mod events;
 mod merge;
+mod packing;
 mod recorder;
 pub mod round;
 #[cfg(test)]
@@ -103,7 +104,7 @@ fn collect(session: &Session, notices: &Receiver<Notice>, mut backlog: backlog::
         if looks_left == 0 {
             round.notices.extend(collector.losses(session.is_intact()).map(Notice::Gap));
         }
-        let interval = if round.words.is_empty() { IDLE_INTERVAL } else { BUSY_INTERVAL };
+        let interval = if round.runs.is_empty() { IDLE_INTERVAL } else { BUSY_INTERVAL };
         backlog.send(round);
         collector.sleep(if stop.load(Acquire) { Duration::ZERO } else { interval });
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use itt_abi::events::{Record, kind};
+use itt_abi::events::{Record, body_words, kind};
 use itt_rules::RuleSet;
 use itt_trace::{Ending, Gap, ProcessKey, Sink, ThreadKey, Timestamp};
 use rustc_hash::FxHashMap;
@@ -10,12 +10,17 @@ use rustc_hash::FxHashMap;
 use super::calls::{Calls, Landing, Place, Thread};
 use super::events::{Events, Open, Origin};
 use super::merge::{Event, Merger, Receiver};
+use super::packing::unpack;
 use super::round::{ImageId, Notice, Round, WriterId};
 use super::timeline::{Reading, Ticks, Timeline};
 use crate::hooks::HookId;
 use crate::linux::process::Pid;
 
+const KEPT_WORDS: usize = 1 << 20;
+
 pub struct Recorder<S> {
+    /// Room for a round's records.
+    words: Vec<u64>,
     merger: Merger,
     timeline: Timeline,
     now: Timestamp,
@@ -75,7 +80,13 @@ impl<S: Sink> Recorder<S> {
             exited: Vec::new(),
             gaps: Vec::new(),
         };
-        Self { merger: Merger::default(), timeline: Timeline::new(start), now: start.time, state }
+        Self {
+            words: Vec::new(),
+            merger: Merger::default(),
+            timeline: Timeline::new(start),
+            now: start.time,
+            state,
+        }
     }
 
     pub fn sink(&mut self) -> &mut S {
@@ -83,18 +94,24 @@ impl<S: Sink> Recorder<S> {
     }
 
     /// Gives the round's buffer back.
-    pub fn add(&mut self, mut round: Round) -> Vec<u64> {
+    pub fn add(&mut self, mut round: Round) -> Vec<u32> {
         self.timeline.advance(round.reading);
         self.now = round.reading.time;
         for notice in round.notices.extract_if(.., |notice| matches!(notice, Notice::Hook { .. })) {
             self.state.notice(notice);
         }
-        self.merger.merge(&round.words, &round.runs, self.now, &self.timeline, &mut self.state);
+        let length = round.runs.last().map_or(0, |(_, run)| run.end);
+        // Rounds are large only while the collector is starved.
+        if !(length..=length.max(KEPT_WORDS)).contains(&self.words.len()) {
+            self.words = vec![0; length];
+        }
+        unpack(&round.packed, &mut self.words[..length]);
+        self.merger.merge(&self.words, &round.runs, self.now, &self.timeline, &mut self.state);
         for writer in std::mem::take(&mut self.state.exited) {
             self.state.remove_thread(writer);
         }
         round.notices.into_iter().for_each(|notice| self.state.notice(notice));
-        round.words
+        round.packed
     }
 
     pub fn finish(mut self) -> (S, Vec<HookId>, Vec<Gap>) {
@@ -273,7 +290,7 @@ impl<S: Sink> Receiver for State<S> {
     fn body_length(&self, record: Record) -> Option<usize> {
         match record.kind() {
             kind::RETURN => Some(0),
-            kind::BLOB => Some(record.stack().div_ceil(8) as usize),
+            kind::BLOB => Some(body_words(record.stack() as usize)),
             hook @ kind::FIRST_HOOK.. => self.events.body_length(hook),
             other @ kind::RETURN..=kind::STALL => Some(if kind::has_body(other) { 2 } else { 0 }),
             _ => None,

@@ -13,6 +13,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::collector::Collector;
+use super::packing::{Packer, unpack};
 use super::recorder::Recorder;
 use super::round::{ImageId, Notice, Round, WriterId};
 use super::timeline::{Reading, Ticks};
@@ -54,18 +55,18 @@ fn recorder() -> Recorder<Tasks> {
     let hooks = [Hook::for_first_rule(HookId(0), None), Hook::for_first_rule(HookId(1), Some(script))];
     let notices =
         hooks.into_iter().map(|hook| Notice::Hook { hook: Arc::new(hook), may_tail_call: true }).collect();
-    recorder.add(Round { reading: at(1), words: Vec::new(), runs: Vec::new(), notices });
+    recorder.add(Round { notices, ..round(1, &[]) });
     recorder
 }
 
 fn round(time: u64, threads: &[Vec<u64>]) -> Round {
-    let mut round = Round { reading: at(time), words: Vec::new(), runs: Vec::new(), notices: Vec::new() };
+    let (mut packer, mut runs) = (Packer::new(Vec::new()), Vec::new());
     for (words, tid) in threads.iter().zip(1..) {
         let writer = WriterId { image: ImageId { pid: Pid(1), serial: 1 }, tid, serial: tid };
-        round.runs.push((writer, round.words.len()..round.words.len() + words.len()));
-        round.words.extend(words);
+        runs.push((writer, packer.words()..packer.words() + words.len()));
+        packer.add(words.as_chunks().0.iter().copied());
     }
-    round
+    Round { reading: at(time), packed: packer.finish(), runs, notices: Vec::new() }
 }
 
 /// Mostly records that could be real, which get further than noise does.
@@ -108,6 +109,13 @@ proptest! {
     }
 
     #[test]
+    fn packing_loses_nothing(words in any_words()) {
+        let mut unpacked = vec![0; words.len()];
+        unpack(&round(0, std::slice::from_ref(&words)).packed, &mut unpacked);
+        prop_assert_eq!(unpacked, words);
+    }
+
+    #[test]
     fn damaged_records_still_give_tasks_that_nest(first in any_words(), second in any_words()) {
         let mut recorder = recorder();
         recorder.add(round(1000, &[first]));
@@ -137,8 +145,8 @@ proptest! {
             }
             session.shared.claimed[0].store(claimed, Relaxed);
             let round = collector.collect(at(1), Vec::new());
-            prop_assert!(8 * round.words.len() <= headers.len() * CHUNK_SIZE);
-            prop_assert_eq!(round.runs.iter().map(|(_, run)| run.len()).sum::<usize>(), round.words.len());
+            let words: usize = round.runs.iter().map(|(_, run)| run.len()).sum();
+            prop_assert!(8 * words <= headers.len() * CHUNK_SIZE);
         }
     }
 }

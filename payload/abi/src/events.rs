@@ -111,3 +111,8 @@ impl Record {
         (self.0[1] >> (32 + kind::BITS)) as u16
     }
 }
+
+/// The words that a body of this many bytes takes. Records are whole pairs of words.
+pub const fn body_words(bytes: usize) -> usize {
+    2 * bytes.div_ceil(size_of::<Record>())
+}

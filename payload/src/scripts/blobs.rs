@@ -3,7 +3,7 @@
 use core::cmp::Ordering;
 
 use itt_abi::PAGE_SIZE;
-use itt_abi::events::kind;
+use itt_abi::events::{body_words, kind};
 use itt_abi::scripts::{Blob, Extent, UNREADABLE};
 
 use super::{Place, anchors};
@@ -55,7 +55,7 @@ fn copy(writer: &Writer, time: u64, blob: &Blob) -> u64 {
                 length
             }
         };
-        writer.commit(time, kind::BLOB, kept as u64, kept.div_ceil(8));
+        writer.commit(time, kind::BLOB, kept as u64, body_words(kept));
         copied += kept;
         if kept < length {
             return copied as u64;

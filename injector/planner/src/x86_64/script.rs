@@ -154,7 +154,8 @@ impl Emitter<'_> {
     /// Evaluates the items from `first` on, and writes the record, whose kind is in place.
     fn record_values(&mut self, draft: &Draft, first: usize) {
         let (count, blobs) = (draft.items.len(), draft.blobs_before(draft.items.len()));
-        (0..mask_words(count)).for_each(|index| self.store_zero(draft.word(index)));
+        let padding = mask_words(count) + count..body_length(count);
+        (0..mask_words(count)).chain(padding).for_each(|index| self.store_zero(draft.word(index)));
         (first..count).for_each(|index| self.item(draft, index));
         self.store_32(
             draft.frame.values.plus(offset_of!(Values, words)),
@@ -190,7 +191,9 @@ impl Emitter<'_> {
                 self.with_slot(STORE, RAX, slot);
             }
             &Item::Blob { ref address, ref count, unit, max, extent } => {
-                let blob = draft.item(draft.items.len()).plus(draft.blobs_before(index) * size_of::<Blob>());
+                let blob = draft
+                    .word(body_length(draft.items.len()))
+                    .plus(draft.blobs_before(index) * size_of::<Blob>());
                 self.describe_blob(blob, max, (mask_words(draft.items.len()) + index) as u16, unit, extent);
                 self.store_zero(blob.plus(offset_of!(Blob, count)));
                 self.locate_blob(blob, address, count, scope);

@@ -78,6 +78,11 @@ impl<T> Calls<T> {
         Now { calls: self, index, time, listener }
     }
 
+    #[inline]
+    pub fn has_suspended(&self) -> bool {
+        self.parked.has_suspended()
+    }
+
     pub fn finish(mut self, time: Timestamp, listener: &mut impl Listener<T>) {
         for index in 0..self.threads.len() {
             self.at(index, time, listener).end_from(0, Ending::Unfinished);
@@ -123,7 +128,7 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
     }
 
     /// Ends every call that was entered at this place.
-    #[inline]
+    #[inline(always)]
     pub fn leave(&mut self, place: Place, ending: Ending) {
         if let Some(first) = self.returning(place) {
             self.end_from(first, ending);
@@ -132,7 +137,7 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
 
     /// Brings the calls that were entered at this place to the end of the list, and returns the index of
     /// the first. There may be none: the call may have begun before a fork, or been rejected by its rule.
-    #[inline]
+    #[inline(always)]
     pub fn returning(&mut self, place: Place) -> Option<usize> {
         let thread = self.thread();
         match thread.open().last() {
@@ -195,7 +200,7 @@ impl<T, L: Listener<T>> Now<'_, T, L> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn end_from(&mut self, first: usize, ending: Ending) {
         let thread = &mut self.calls.threads[self.index];
         for index in (first..thread.open().len()).rev() {

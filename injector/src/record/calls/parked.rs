@@ -56,6 +56,11 @@ impl<T> Parked<T> {
         queue.shrink_to(limit, now, listener);
     }
 
+    #[inline]
+    pub fn has_suspended(&self) -> bool {
+        !self.suspended.contexts.is_empty()
+    }
+
     /// Takes the oldest context that has a call at this place.
     pub fn take(&mut self, place: Place, only_suspended: bool) -> Option<Context<T>> {
         let suspended = self.suspended.take_first(place..=place);
@@ -67,9 +72,6 @@ impl<T> Parked<T> {
     /// coroutine on the same stack.
     #[inline]
     pub fn take_tail_caller(&mut self, place: Place, kind: u32) -> Option<Context<T>> {
-        if self.suspended.contexts.is_empty() {
-            return None;
-        }
         let serial = self.suspended.first(place..=place)?;
         let mut chain = self.suspended.contexts[&serial]
             .0

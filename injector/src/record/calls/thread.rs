@@ -20,6 +20,14 @@ pub struct Entry {
     pub(super) may_tail_call: bool,
 }
 
+impl Entry {
+    /// For a call that no tail call led to.
+    #[inline]
+    pub fn new(place: Place, kind: u32, may_tail_call: bool) -> Self {
+        Self { place, kind, chain: 0, may_tail_call }
+    }
+}
+
 /// One rule's view of a call. Calls that follow each other with one stack pointer end together.
 #[derive(Clone, Debug)]
 pub struct Call<T> {
@@ -88,7 +96,7 @@ impl<T> Thread<T> {
         self.switched_at = self.tick(time);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, entry: Entry, time: Timestamp, task: Option<u32>, data: T) {
         let (thread, start, in_children) = (self.key, self.tick(time), Nanos(0));
         let recursive = task.is_some_and(|group| *self.active(group) > 0);
@@ -113,7 +121,7 @@ impl<T> Thread<T> {
         &mut self.active[group as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn push(&mut self, mut call: Call<T>) {
         if let Some(group) = call.task {
             *self.active(group) += 1;
@@ -131,7 +139,7 @@ impl<T> Thread<T> {
 
     /// Takes a call off the list at this time, which is returned too. `nested` is false if it goes on
     /// elsewhere, so that the calls under it count as its parent's.
-    #[inline]
+    #[inline(always)]
     pub(super) fn remove(&mut self, index: usize, time: Timestamp, nested: bool) -> (Call<T>, Timestamp) {
         let last = index + 1 == self.open.len();
         let mut call = self.open.pop_if(|_| last).unwrap_or_else(|| self.open.remove(index));

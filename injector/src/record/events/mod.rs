@@ -18,7 +18,7 @@ use itt_rules::RuleSet;
 use itt_trace::{Arg, Ending, Label, ProcessKey, Sink, ThreadKey, Timestamp};
 use rustc_hash::FxHashMap;
 
-use super::calls::{Call, Calls, Listener, Thread};
+use super::calls::{Call, Calls, Entry, Listener, Thread};
 use super::merge::Event;
 use super::round::ImageId;
 use crate::hooks::{Hook, HookId, Part};
@@ -39,6 +39,8 @@ pub struct Origin {
 /// What is kept with an open call.
 pub struct Open {
     usage: u32,
+    /// Calls that differ in this are not one call going on.
+    name: u32,
     /// It gives no event.
     silent: bool,
     /// The `within` functions that it is, or is under.
@@ -92,6 +94,16 @@ struct Exit {
 struct Kind {
     hook: usize,
     body_length: usize,
+    /// Set at the first call of a hook whose only use is a plain task.
+    plain: Option<Plain>,
+}
+
+#[derive(Clone, Copy)]
+struct Plain {
+    usage: u32,
+    group: u32,
+    name: u32,
+    may_tail_call: bool,
 }
 
 pub struct Events<S> {
@@ -152,7 +164,7 @@ impl<S: Sink> Events<S> {
             .map_or(vec![0], |script| vec![script.entry.len(), script.exit.len(), script.exit.len()]);
         self.kinds.resize(self.kinds.len().max(hook.id.0 as usize + lengths.len()), None);
         for (kind, items) in self.kinds[hook.id.0 as usize..].iter_mut().zip(lengths) {
-            *kind = Some(Kind { hook: self.hooks.len(), body_length: body_length(items) });
+            *kind = Some(Kind { hook: self.hooks.len(), body_length: body_length(items), plain: None });
         }
         self.hooks.push(HookState {
             entry_only: hook.is_entry_only(),
@@ -171,6 +183,14 @@ impl<S: Sink> Events<S> {
     #[inline]
     pub fn body_length(&self, kind: u32) -> Option<usize> {
         self.kind(kind).map(|kind| kind.body_length)
+    }
+
+    fn note_if_plain(&mut self, kind: u32, uses: Range<usize>, may_tail_call: bool) {
+        let (usage, first) = (&self.uses[uses.start], uses.start as u32);
+        let plain = |group| Plain { usage: first, group, name: usage.identity.short_name(), may_tail_call };
+        if let Some(kind) = &mut self.kinds[(kind - kind::FIRST_HOOK) as usize] {
+            kind.plain = usage.task.filter(|_| uses.len() == 1 && usage.is_plain).map(plain);
+        }
     }
 
     pub fn add_piece(&mut self, writer: u32, bytes: &[u8]) {
@@ -232,8 +252,32 @@ impl<S: Sink> Events<S> {
 
 impl<S: Sink> Of<'_, S> {
     /// `thread` is an index among the image's.
-    #[inline]
+    #[inline(always)]
     pub fn hook_record(&mut self, calls: &mut Calls<Open>, thread: usize, writer: u32, event: &Event) {
+        let top =
+            calls.threads[thread].open().last().map(|top| (top.stack(), top.data.name, top.data.within));
+        let (top_stack, top_name, within) = top.unwrap_or((u64::MAX, 0, 0));
+        match self.events.kind(event.kind).and_then(|kind| kind.plain) {
+            Some(Plain { usage, group, name, may_tail_call })
+                if top_stack > event.place.stack
+                    && name != top_name
+                    && !calls.has_suspended()
+                    && !self.events.instants.is_paused() =>
+            {
+                let open = Open { usage, name, silent: false, within, details: None };
+                calls.threads[thread].begin(
+                    Entry::new(event.place, event.kind, may_tail_call),
+                    event.time,
+                    Some(group),
+                    open,
+                );
+            }
+            _ => self.any_hook_record(calls, thread, writer, event),
+        }
+    }
+
+    #[inline(never)]
+    fn any_hook_record(&mut self, calls: &mut Calls<Open>, thread: usize, writer: u32, event: &Event) {
         let Some(Kind { hook: index, .. }) = self.events.kind(event.kind) else { return };
         let HookState { hook, uses, may_tail_call, entry_only, called } = &mut self.events.hooks[index];
         let step = event.kind - hook.id.kind();
@@ -247,7 +291,9 @@ impl<S: Sink> Of<'_, S> {
             let exit = Exit { uses, values: values.unwrap_or_default(), only_last, closes: step == 2 };
             return self.exit(calls, thread, event, exit);
         }
-        *called = true;
+        if !std::mem::replace(called, true) {
+            self.events.note_if_plain(event.kind, uses.clone(), may_tail_call);
+        }
         let entry = (!entry_only)
             .then(|| calls.at(thread, event.time, self).enter(event.place, event.kind, may_tail_call));
         let thread = &mut calls.threads[thread];
@@ -259,7 +305,13 @@ impl<S: Sink> Of<'_, S> {
             let usage = &self.events.uses[index];
             let is_new = !continued.contains(&(usage.rule, usage.part));
             let within = thread.open().last().map_or(0, |top| top.data.within);
-            let mut open = Open { usage: index as u32, silent: false, within, details: None };
+            let mut open = Open {
+                usage: index as u32,
+                name: usage.identity.short_name(),
+                silent: false,
+                within,
+                details: None,
+            };
             if let Some(entry) =
                 entry.filter(|_| usage.is_plain && is_new && !self.events.instants.is_paused())
             {
@@ -395,7 +447,7 @@ impl<S: Sink> Of<'_, S> {
 }
 
 impl<S: Sink> Listener<Open> for Of<'_, S> {
-    #[inline]
+    #[inline(always)]
     fn returning(&mut self, thread: &mut Thread<Open>, time: Timestamp) {
         let Some(call) = thread.open_mut().last_mut() else { return };
         if let Some(details) =
@@ -409,7 +461,7 @@ impl<S: Sink> Listener<Open> for Of<'_, S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn ended(&mut self, mut call: Call<Open>, end: Timestamp, ending: Ending) {
         match call.data.details.take() {
             _ if call.data.silent => {}

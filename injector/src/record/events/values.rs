@@ -31,7 +31,7 @@ impl Values {
         if items.iter().any(|item| matches!(item, Item::Blob { .. })) {
             values.bytes = pieces();
             let mut end = values.bytes.len() as u64;
-            let words = values.words.iter_mut().rev().zip(items.iter().rev());
+            let words = values.words[mask_words(items.len())..].iter_mut().zip(items).rev();
             for (word, _) in words.filter(|(_, item)| matches!(item, Item::Blob { .. })) {
                 let start = end.checked_sub(u64::from(*word as u32));
                 end = start.unwrap_or(0);
