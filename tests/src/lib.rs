@@ -8,6 +8,7 @@ pub mod ledger;
 pub mod paths;
 pub mod process;
 mod random;
+pub mod redis;
 pub mod report;
 pub mod scratch;
 pub mod trace;
