@@ -1,5 +1,6 @@
 //! What tracing costs, beside uftrace, Frida, a plain detour and two bare clock reads. Run by `bench/run`.
 
+mod attaching;
 mod call_cost;
 mod detour;
 mod options;
@@ -19,6 +20,7 @@ fn main() {
     println!("{} calls, median of {} runs, on {}.", options.calls, options.runs, machine());
     call_cost::print(&options);
     whole_run::print(&options);
+    attaching::print(&options);
 }
 
 fn machine() -> String {
