@@ -34,7 +34,9 @@ pub fn print(options: &Options) {
         });
     }
     let workload = || Workload::new("ends_in_ret", 1, options.calls);
-    for (name, killed) in [("One call when attached, ns", false), ("One call after a killed attach, ns", true)] {
+    for (name, killed) in
+        [("One call when attached, ns", false), ("One call after a killed attach, ns", true)]
+    {
         row(name, &|| {
             let untraced = options.median(|| nanoseconds(workload().untraced()));
             [figure(untraced), figure(None), figure(options.median(|| call_cost(options.calls, killed)))]
@@ -137,6 +139,7 @@ fn redis_rate(traced: bool) -> f64 {
         detach(tool);
         assert!(redis.scratch.open("out.pftrace").report().calls("set") >= REQUESTS);
     }
-    let rate = figures.lines().find_map(|line| line.strip_prefix("\"SET\",\"")?.split('"').next()?.parse().ok());
+    let rate =
+        figures.lines().find_map(|line| line.strip_prefix("\"SET\",\"")?.split('"').next()?.parse().ok());
     rate.expect("a rate from redis-benchmark")
 }

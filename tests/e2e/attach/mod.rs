@@ -1,6 +1,7 @@
 //! Attaching to a running process, and leaving it as it was.
 
 mod bad_input;
+mod captures;
 mod endings;
 mod following;
 mod linking;

@@ -1,7 +1,8 @@
 //! Attaching and detaching are safe wherever the threads stand.
 
-use itt_tests::{Program, build};
+use itt_tests::{Program, Running, Scratch, build};
 
+use super::state::State;
 use super::{Target, plugin, record_a_round, rounds};
 
 const WITH_LIBC: [&str; 6] = ["--task", "subject", "--task", "malloc", "--task", "dl*"];
@@ -63,4 +64,19 @@ fn the_first_thread_has_exited() {
     itt_tests::wait_until("the first thread has exited", || state().starts_with('Z'));
     record_a_round(&mut target);
     target.finish();
+}
+
+/// The loader waits on a named pipe that it is told to preload, before it has set up the first thread.
+#[test]
+fn the_loader_has_only_just_started() {
+    let scratch = Scratch::new();
+    scratch.run(&["mkfifo", "pipe"]).assert_success();
+    let (launcher, program) = (build("attach/debuggable.c"), rounds());
+    let running = Running::start(&mut scratch.command(&[&launcher, "env", "LD_PRELOAD=./pipe", &program]));
+    let pipe = std::fs::File::create(scratch.path("pipe")).expect("open the pipe");
+    let pid = running.pid().to_string();
+    scratch.tool(&["--task", "main", "--pid", &pid]).assert_refused(125, &["loader", "try again"]);
+    assert!(!State::of(running.pid()).has_payload());
+    drop(pipe);
+    running.await_checkpoint("stage0");
 }

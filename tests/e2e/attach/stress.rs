@@ -12,10 +12,13 @@ use rustix::process::Signal;
 use super::target::{assert_left_cleanly, kill};
 use super::{Target, plugin};
 
-const RULES: [&str; 3] = [
+const RULES: [&str; 5] = [
     "[[task]]\nfunction = ['ends_in_*', 'may_throw', 'plugin_work']",
     "[[task]]\nfunction = ['may_throw', 'malloc', 'free', 'pthread_create', 'usleep', 'mmap', 'strlen']",
     "[[frame]]\nfunction = 'ends_in_pointer_jump'\n[[task]]\nfunction = ['tail_target', '__cxa_throw']",
+    // Small numbers as pointers, so that these calls fault in their probes.
+    "[[task]]\nfunction = ['ends_in_pointer_jump', 'may_throw']\ncapture.at = '*(long *)arg0'",
+    "[[task]]\nfunction = 'tail_target'\nwithin = 'ends_in_*'\nevery = 3\ncapture.result = 'retval'",
 ];
 const OPTIONS: [&str; 2] = ["--rules", "rules.toml"];
 /// A thread's stack and a library may or may not be there at a given moment.

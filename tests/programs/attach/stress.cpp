@@ -78,6 +78,8 @@ int main(int argc, char **argv) {
     // Otherwise the number of mappings would depend on how threads meet.
     mallopt(M_ARENA_MAX, 1);
     signal(SIGALRM, on_timer);
+    // A fault in a probe then returns by way of the C library.
+    signal(SIGSEGV, [](int) { abort(); });
     itimerval timer = {{0, 700}, {0, 700}};
     CHECK(setitimer(ITIMER_REAL, &timer, nullptr) == 0);
     come_and_go(0);

@@ -55,7 +55,8 @@ impl Stopped {
                 let words = self.memory.words(start, length / 8).unwrap_or_default();
                 for (position, frame) in words.array_windows().enumerate() {
                     let at = start.plus(8 * position);
-                    if is_signal_frame(frame, at) {
+                    // The payload marks a frame as spent a moment before the kernel takes it up.
+                    if is_signal_frame(frame, at) && (frame[LINK] == 0 || at == popped) {
                         let translated = payload.contains(&Address(frame[RESTORER]));
                         let used = [(TRUE_PC, translated), (PC, !translated || frame[PC] != frame[SHOWN_PC])];
                         contexts.extend(used.into_iter().filter(|&(_, used)| used).map(|(word, _)| {
@@ -93,6 +94,6 @@ impl Stopped {
 fn is_signal_frame(frame: &[u64; SHOWN_PC + 1], at: Address) -> bool {
     frame[SEGMENTS] as u16 == USER_CODE_SEGMENT
         && frame[FLAGS] < 8
-        && frame[LINK] == 0
+        && frame[LINK] <= 1
         && (1..1024).contains(&frame[VECTOR_STATE].wrapping_sub(at.0))
 }

@@ -11,7 +11,7 @@ const AUDIT_ARCH_X86_64: u32 = 0xc000_003e;
 const FILTER_MODE: u32 = 2;
 
 /// What the stub and the payload use.
-const USED: [i64; 20] = {
+const USED: [i64; 21] = {
     use libc::*;
     [
         SYS_memfd_create,
@@ -34,6 +34,7 @@ const USED: [i64; 20] = {
         SYS_access,
         SYS_restart_syscall,
         SYS_rt_sigreturn,
+        SYS_rt_tgsigqueueinfo,
     ]
 };
 
