@@ -55,14 +55,17 @@ impl Target<'_> {
         let writable = || code.iter().map(|&(start, length)| Op::MakeWritable(start, length));
         let executable = || code.iter().map(|&(start, length)| Op::MakeExecutable(start, length));
         let write = Op::Write(address, &block);
-        if spare {
-            self.conversation.run(writable().chain([write]).chain(executable()))?;
+        let mut ops: Vec<_> = if spare {
+            writable().chain([write]).chain(executable()).collect()
         } else {
             // Before the module is touched: a system that forbids this would not let its code run again.
-            self.conversation.run([write, Op::MakeExecutable(address, block.len())])?;
+            vec![write, Op::MakeExecutable(address, block.len())]
+        };
+        if !self.stopped {
+            // The rest is one batch, so that the injector's death cannot leave the work half done.
+            self.conversation.run(std::mem::take(&mut ops))?;
         }
-        // One batch, so that the injector's death cannot leave the work half done.
-        let mut ops = vec![Op::Adopt { trampolines: address, length: block.len(), bias: self.bias }];
+        ops.push(Op::Adopt { trampolines: address, length: block.len(), bias: self.bias });
         if !self.stopped {
             ops.extend(writable().chain([Op::Patch(address, block.len())]).chain(executable()));
         }

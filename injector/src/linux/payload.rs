@@ -1,5 +1,6 @@
 //! The payload's file, which is built into the injector.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::hash::BuildHasher;
 use std::io;
@@ -95,12 +96,17 @@ impl Payload {
     /// Writes it as a loader would have laid it out at `base`, without its zeroed data. Returns the length.
     pub fn write_image(&self, out: &File, base: Address) -> io::Result<usize> {
         for segment in self.segments() {
-            out.write_all_at(&FILE[segment.file_range()], segment.p_vaddr)?;
-        }
-        for relocation in self.elf.dynrelas.iter().filter(|relocation| relocation.r_type == R_X86_64_RELATIVE)
-        {
-            let value = base.0.wrapping_add_signed(relocation.r_addend.unwrap_or(0));
-            out.write_all_at(&value.to_le_bytes(), relocation.r_offset)?;
+            let mut bytes = Cow::Borrowed(&FILE[segment.file_range()]);
+            let relative =
+                self.elf.dynrelas.iter().filter(|relocation| relocation.r_type == R_X86_64_RELATIVE);
+            for relocation in
+                relative.filter(|relocation| segment.vm_range().contains(&(relocation.r_offset as usize)))
+            {
+                let value = base.0.wrapping_add_signed(relocation.r_addend.unwrap_or(0));
+                let position = (relocation.r_offset - segment.p_vaddr) as usize;
+                bytes.to_mut()[position..][..8].copy_from_slice(&value.to_le_bytes());
+            }
+            out.write_all_at(&bytes, segment.p_vaddr)?;
         }
         Ok(out.metadata()?.len() as usize)
     }
