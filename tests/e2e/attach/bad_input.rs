@@ -117,6 +117,13 @@ fn an_injector_has_launched_it() {
     assert_untouched_by_refusal(&target, &["another itt-inject"]);
 }
 
+#[test]
+fn a_program_that_its_loader_was_told_to_run() {
+    let target = Target::start(&["/lib64/ld-linux-x86-64.so.2", &rounds()]);
+    assert_untouched_by_refusal(&target, &["loader", "the program itself"]);
+    target.finish();
+}
+
 fn confined(call: &str, action: &str) -> Target {
     Target::start(&[&build("attach/confined.c"), call, action, &rounds()])
 }

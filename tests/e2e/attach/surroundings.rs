@@ -34,12 +34,33 @@ fn a_chroot_without_proc() {
     target.finish();
 }
 
+fn start_in_pid_namespace(command: &str) -> Target {
+    let mut target = start_unshared(&["--pid", "--fork", "--mount-proc"], &format!("exec {command}"));
+    let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", target.running.pid()));
+    let child = children.expect("list unshare's children").trim().parse();
+    target.pid = child.ok().and_then(Pid::from_raw).expect("one child");
+    target
+}
+
+#[test]
+fn in_a_pid_namespace_forks_are_followed_and_new_programs_are_named() {
+    let family = build("attach/family.c");
+    let mut target = start_in_pid_namespace(&format!("{family} {} {family}", plugin()));
+    let tool = target.attach(&["--task", "do_work", "--task", "plugin_work"]);
+    target.advance();
+    let children = ["forked", "dynamic", "static"];
+    children.into_iter().for_each(|name| _ = target.running.await_checkpoint(name));
+    let recording = target.detach(tool);
+    recording.run.assert_says(&["family", "was not traced"]);
+    assert_eq!(["plugin_work", "do_work"].map(|name| recording.report().calls(name)), [1, 2]);
+    children.into_iter().for_each(|name| target.scratch.release(name));
+    target.finish();
+}
+
 #[test]
 fn a_pid_namespace_is_shown_with_the_tools_ids() {
-    let mut target = start_unshared(&["--pid", "--fork", "--mount-proc"], "exec ./app");
-    let children = fs::read_to_string(format!("/proc/{0}/task/{0}/children", target.running.pid()));
-    let pid: u32 = children.expect("list unshare's children").trim().parse().expect("one child");
-    target.pid = Pid::from_raw(pid as i32).expect("a process id");
+    let mut target = start_in_pid_namespace("./app");
+    let pid = target.pid.as_raw_pid() as u32;
     record_a_round(&mut target);
 
     let tool = target.attach(&SHAPES);

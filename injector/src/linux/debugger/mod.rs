@@ -77,6 +77,8 @@ pub enum Error {
     Starting,
     #[error("a seccomp filter or a security module refuses it a system call ({0}); start it without that")]
     CallRefused(io::Error),
+    #[error("it was started by running its loader, which hides its libraries; run the program itself")]
+    RunByLoader,
     #[error("it is a kernel thread; only programs can be traced")]
     KernelThread,
     #[error("its threads were not made by a C library, so they cannot be told apart")]

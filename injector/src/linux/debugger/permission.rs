@@ -19,7 +19,10 @@ pub fn check(pid: Pid) -> Result<(), Error> {
         _ if live.status().number("Kthread") == Some(1) => Err(Error::KernelThread),
         _ => {
             let file = File::open(live.proc_path("exe")).map_err(|error| explain(pid, error))?;
-            program::inspect_file(&file)?;
+            let (_, program) = program::inspect_file(&file)?;
+            if program.interpreter().is_none() && !program.is_static() {
+                return Err(Error::RunByLoader);
+            }
             tracer_of(live).map_or(Ok(()), Err)
         }
     }
