@@ -127,7 +127,7 @@ impl Stopped {
             for tid in std::mem::take(&mut waiting) {
                 // A first thread that has exited is not reported while others run.
                 let is_gone = || started.elapsed() > Duration::from_millis(1) && tid.status().is_dead();
-                if !self.has_stopped(tid)? && !(tid == self.pid && is_gone()) {
+                if !(self.has_stopped(tid)? || tid == self.pid && is_gone()) {
                     waiting.push(tid);
                 }
             }
