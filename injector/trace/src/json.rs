@@ -2,6 +2,7 @@
 
 mod decoder;
 mod encoder;
+mod profiles;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,4 +44,10 @@ enum Private {
     Marker(Scope, Label),
     Metadata(Scope, Label),
     Counter(ProcessKey, Label, Number),
+    Sample {
+        thread: ThreadKey,
+        weight: u64,
+        blocked: bool,
+        stack: u64,
+    },
 }

@@ -12,6 +12,7 @@ mod output;
 mod perfetto;
 mod reader;
 mod record;
+mod stacks;
 mod stats;
 mod writer;
 

@@ -41,6 +41,10 @@ pub struct Label(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(pub u32);
 
+/// A function that samples passed through, numbered from 0 in order of appearance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FunctionKey(pub u32);
+
 /// How a task or frame came to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
@@ -173,6 +177,19 @@ pub struct Counter {
     pub label: Label,
     pub time: Timestamp,
     pub value: Number,
+}
+
+/// Where a thread was at `time`. It stands for the `weight` that ends then, which can be many periods
+/// of the sampling clock for a thread that stays blocked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample<'a> {
+    pub thread: ThreadKey,
+    pub time: Timestamp,
+    pub weight: Nanos,
+    /// The thread was asleep or waiting, not running.
+    pub blocked: bool,
+    /// Innermost first.
+    pub stack: &'a [FunctionKey],
 }
 
 /// What is known before the program starts.

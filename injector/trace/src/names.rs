@@ -7,6 +7,7 @@ pub const FRAME_TYPE: &str = "frame_type";
 
 pub const STALL: &str = "Waiting for itt-inject";
 pub const PAUSED: &str = "Recording paused";
+pub const BLOCKED: &str = "(blocked)";
 /// The category of stalls.
 pub const OWN_DOMAIN: &str = "itt-inject";
 

@@ -9,6 +9,7 @@ mod fields;
 mod heights;
 mod lanes;
 mod pipeline;
+mod samples;
 mod sequence;
 mod tracks;
 mod wire;

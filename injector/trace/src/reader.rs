@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
 use crate::record::Record;
-use crate::{Damage, Error, FORMAT_VERSION, Key, Label, Sink, json, perfetto};
+use crate::{Damage, Error, FORMAT_VERSION, FunctionKey, Key, Label, Sample, Sink, json, perfetto};
 
 /// The most that is held in memory for one block or line.
 pub(crate) const MAX_BLOCK_BYTES: usize = 256 << 20;
@@ -25,7 +25,14 @@ pub fn read(path: impl AsRef<Path>, sink: &mut impl Sink) -> Result<Completeness
 /// As [`read`], from an open file or any other stream.
 pub fn read_from(input: impl Read, sink: &mut impl Sink) -> Result<Completeness, Error> {
     let mut input = BufReader::new(input);
-    let mut replay = Replay { sink, labels: 0, keys: 0, completeness: Completeness::CutShort };
+    let mut replay = Replay {
+        sink,
+        labels: 0,
+        keys: 0,
+        functions: 0,
+        stacks: Vec::new(),
+        completeness: Completeness::CutShort,
+    };
     match input.fill_buf()?.first() {
         None => return Err(Error::Empty),
         Some(b'{') => json::read(input, &mut replay)?,
@@ -38,11 +45,14 @@ pub(crate) fn check_version(version: u64) -> Result<(), Error> {
     if version > FORMAT_VERSION { Err(Error::Newer(version)) } else { Ok(()) }
 }
 
-/// Holds a file to the promise that labels and keys are introduced in order, so that sinks can index by them.
+/// Holds a file to the promise that labels, keys and functions are introduced in order, so that sinks can
+/// index by them.
 pub(crate) struct Replay<'a, S> {
     pub sink: &'a mut S,
     labels: u64,
     keys: u64,
+    functions: u64,
+    stacks: Vec<Vec<FunctionKey>>,
     completeness: Completeness,
 }
 
@@ -55,6 +65,13 @@ impl<S: Sink> Replay<'_, S> {
     #[inline]
     pub fn key(&self, number: u64) -> Result<Key, Damage> {
         if number < self.keys { Ok(Key(number as u32)) } else { Err(Damage::NotIntroduced) }
+    }
+
+    /// Delivers `sample` with the stack that has the number `stack`.
+    pub fn sample(&mut self, sample: Sample, stack: u64) -> Result<(), Damage> {
+        let stack = self.stacks.get(stack as usize).ok_or(Damage::NotIntroduced)?;
+        self.sink.sample(&Sample { stack, ..sample });
+        Ok(())
     }
 
     pub fn record(&mut self, record: Record) -> Result<(), Damage> {
@@ -76,6 +93,16 @@ impl<S: Sink> Replay<'_, S> {
             Record::Key { key, name } => {
                 introduce(&mut self.keys, key.0)?;
                 self.sink.key(key, &name);
+            }
+            Record::Function { function, name, module, in_program } => {
+                introduce(&mut self.functions, function.0)?;
+                self.sink.function(function, &name, &module, in_program);
+            }
+            Record::Stack(stack) => {
+                if stack.iter().any(|function| u64::from(function.0) >= self.functions) {
+                    return Err(Damage::NotIntroduced);
+                }
+                self.stacks.push(stack.into_owned());
             }
             Record::HiddenTasks { label, stats } => self.sink.hidden_tasks(label, &stats),
             Record::Histogram { label, points } => self.sink.histogram(label, &points),

@@ -9,9 +9,10 @@ use totals::Totals;
 
 use crate::output::Output;
 use crate::record::Record;
+use crate::stacks::Stacks;
 use crate::{
-    Counter, Error, Frame, Gap, Key, Label, Marker, Number, Placement, ProcessKey, RunInfo, Sink, Task,
-    TaskStats, ThreadKey, Timestamp, json, perfetto,
+    Counter, Error, Frame, FunctionKey, Gap, Key, Label, Marker, Number, Placement, ProcessKey, RunInfo,
+    Sample, Sink, Task, TaskStats, ThreadKey, Timestamp, json, perfetto,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,7 @@ pub enum Format {
 pub struct Writer {
     encoder: Encoder,
     totals: Totals,
+    stacks: Stacks,
 }
 
 enum Encoder {
@@ -50,7 +52,7 @@ impl Writer {
             Format::Perfetto => Encoder::Perfetto(Box::new(perfetto::Encoder::new(output))),
             Format::ChromeJson => Encoder::Json(Box::new(json::Encoder::new(output))),
         };
-        Writer { encoder, totals: Totals::default() }
+        Writer { encoder, totals: Totals::default(), stacks: Stacks::default() }
     }
 
     /// Moves compression to worker threads, each of which first calls `on_start`. They may be given the
@@ -114,6 +116,18 @@ impl Sink for Writer {
 
     fn key(&mut self, key: Key, name: &str) {
         self.record(Record::Key { key, name: name.into() });
+    }
+
+    fn function(&mut self, function: FunctionKey, name: &str, module: &str, in_program: bool) {
+        self.record(Record::Function { function, name: name.into(), module: module.into(), in_program });
+    }
+
+    fn sample(&mut self, sample: &Sample) {
+        let (stack, is_new) = self.stacks.number(sample.stack);
+        if is_new {
+            self.record(Record::Stack(sample.stack.into()));
+        }
+        encode!(&mut self.encoder, sample(sample, stack));
     }
 
     #[inline]

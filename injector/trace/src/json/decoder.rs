@@ -13,7 +13,8 @@ use crate::Damage::Malformed;
 use crate::reader::{MAX_BLOCK_BYTES, Replay, check_version};
 use crate::record::Record;
 use crate::{
-    Arg, Counter, Damage, Ending, Error, Frame, Label, Marker, Nanos, Placement, Sink, Task, Timestamp, Value,
+    Arg, Counter, Damage, Ending, Error, Frame, Marker, Nanos, Placement, Sample, Sink, Task, Timestamp,
+    Value,
 };
 
 pub fn read<S: Sink>(mut input: impl BufRead, replay: &mut Replay<S>) -> Result<(), Error> {
@@ -81,17 +82,19 @@ fn deliver<S: Sink>(
     args: &[Arg],
     replay: &mut Replay<S>,
 ) -> Result<(), Damage> {
-    let (Private::Call(_, Label(number), _)
-    | Private::Task { label: Label(number), .. }
-    | Private::Frame { label: Label(number), .. }
-    | Private::Marker(_, Label(number))
-    | Private::Metadata(_, Label(number))
-    | Private::Counter(_, Label(number), _)) = private;
-    let label = replay.label(number.into())?;
+    if let Private::Call(_, label, _)
+    | Private::Task { label, .. }
+    | Private::Frame { label, .. }
+    | Private::Marker(_, label)
+    | Private::Metadata(_, label)
+    | Private::Counter(_, label, _) = private
+    {
+        replay.label(label.0.into())?;
+    }
     let after = |duration| Timestamp(start.0.saturating_add(duration));
     let sink = &mut replay.sink;
     match private {
-        Private::Call(thread, _, in_children) => sink.task(&Task {
+        Private::Call(thread, label, in_children) => sink.task(&Task {
             thread,
             label,
             start,
@@ -103,7 +106,7 @@ fn deliver<S: Sink>(
             slow: false,
             args,
         }),
-        Private::Task { thread, duration, in_children, recursive, placement, ending, slow, .. } => {
+        Private::Task { thread, label, duration, in_children, recursive, placement, ending, slow } => {
             let (end, in_children) = (after(duration), Nanos(in_children));
             sink.task(&Task {
                 thread,
@@ -118,7 +121,7 @@ fn deliver<S: Sink>(
                 args,
             });
         }
-        Private::Frame { thread, duration, number, frame_type, ending, .. } => {
+        Private::Frame { thread, label, duration, number, frame_type, ending } => {
             sink.frame(&Frame {
                 thread,
                 label,
@@ -130,9 +133,13 @@ fn deliver<S: Sink>(
                 args,
             });
         }
-        Private::Marker(scope, _) => sink.marker(&Marker { scope, label, time: start, args }),
-        Private::Metadata(scope, _) => sink.metadata(&Marker { scope, label, time: start, args }),
-        Private::Counter(process, _, value) => sink.counter(&Counter { process, label, time: start, value }),
+        Private::Marker(scope, label) => sink.marker(&Marker { scope, label, time: start, args }),
+        Private::Metadata(scope, label) => sink.metadata(&Marker { scope, label, time: start, args }),
+        Private::Counter(process, label, value) => {
+            sink.counter(&Counter { process, label, time: start, value })
+        }
+        Private::Sample { thread, weight, blocked, stack } => replay
+            .sample(Sample { thread, time: start, weight: Nanos(weight), blocked, stack: &[] }, stack)?,
     }
     Ok(())
 }

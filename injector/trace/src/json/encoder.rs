@@ -3,12 +3,13 @@
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
+use super::profiles::Profiles;
 use super::{CUT_SHORT, HEADER, Private, TRAILER};
 use crate::output::Output;
 use crate::record::Record;
 use crate::{
-    Arg, Counter, Ending, FORMAT_VERSION, Frame, Label, Marker, Number, Placement, ProcessKey, Scope, Task,
-    ThreadKey, Timestamp, names,
+    Arg, Counter, Ending, FORMAT_VERSION, Frame, Label, Marker, Number, Placement, ProcessKey, Sample, Scope,
+    Task, ThreadKey, Timestamp, names,
 };
 
 const BLOCK_BYTES: usize = 256 << 10;
@@ -22,6 +23,7 @@ pub struct Encoder {
     pids: FxHashMap<ProcessKey, u32>,
     /// Kept after a thread has ended, because a late task has to repeat them.
     thread_ids: FxHashMap<ThreadKey, (u32, u32)>,
+    profiles: Profiles,
     async_slices: u64,
 }
 
@@ -54,6 +56,7 @@ impl Encoder {
             keys: Vec::new(),
             pids: FxHashMap::default(),
             thread_ids: FxHashMap::default(),
+            profiles: Profiles::default(),
             async_slices: 0,
         }
     }
@@ -93,6 +96,7 @@ impl Encoder {
                 self.labels.push((name.to_string(), domain.to_string()))
             }
             Record::Key { ref name, .. } => self.keys.push(name.to_string()),
+            Record::Function { ref name, ref module, .. } => self.profiles.add_function(name, module),
             Record::Paused { start, end } => {
                 let pid_and_tid = self.ids(Scope::Global);
                 for (time, value) in [(start, 1), (end, 0)] {
@@ -155,6 +159,21 @@ impl Encoder {
             text.args(&self.keys, frame.args, &built_in).private(&private);
         });
         self.text.plot(Header { name: &names::frame_time(header.name), ..header }, duration.into()).close();
+        self.end_event();
+    }
+
+    pub fn sample(&mut self, sample: &Sample, stack: u64) {
+        let &Sample { thread, time, weight, blocked, .. } = sample;
+        let pid_and_tid = self.ids(Scope::Thread(thread));
+        let header = |name| Header { name, domain: names::OWN_DOMAIN, pid_and_tid, time };
+        if let Some(data) = self.profiles.opening(sample) {
+            self.text.profile(header("Profile"), thread, &data).close();
+        }
+        let private = Private::Sample { thread, weight: weight.0, blocked, stack };
+        self.text
+            .profile(header("ProfileChunk"), thread, &self.profiles.chunk(sample))
+            .private(&private)
+            .close();
         self.end_event();
     }
 
@@ -276,6 +295,11 @@ impl Text {
 
     fn id(&mut self, id: u64) -> &mut Text {
         self.raw(r#","id2":{"local":""#).value(&id).raw(r#""}"#)
+    }
+
+    fn profile(&mut self, header: Header, thread: ThreadKey, data: &impl Serialize) -> &mut Text {
+        self.open("P", header).raw(r#","id":"#).value(&format!("{:#x}", u64::from(thread.0) + 1));
+        self.raw(r#","args":{"data":"#).value(data).raw("}")
     }
 
     fn plot(&mut self, header: Header, value: Number) -> &mut Text {

@@ -1,7 +1,8 @@
 //! The receiving end of a recording.
 
 use super::{
-    Counter, Frame, Gap, Key, Label, Marker, Number, ProcessKey, RunInfo, Task, ThreadKey, Timestamp,
+    Counter, Frame, FunctionKey, Gap, Key, Label, Marker, Number, ProcessKey, RunInfo, Sample, Task,
+    ThreadKey, Timestamp,
 };
 use crate::TaskStats;
 
@@ -19,6 +20,10 @@ pub trait Sink {
     fn thread_ended(&mut self, thread: ThreadKey) {}
     fn label(&mut self, label: Label, name: &str, domain: &str) {}
     fn key(&mut self, key: Key, name: &str) {}
+    /// `in_program` is false for the system's code: the C and C++ libraries, the loader, the kernel.
+    fn function(&mut self, function: FunctionKey, name: &str, module: &str, in_program: bool) {}
+    /// A sample arrives before the frames that it lies in.
+    fn sample(&mut self, sample: &Sample) {}
     fn task(&mut self, task: &Task) {}
     /// Tasks that are known only by their sum. A trace gives back its hidden tasks this way.
     fn hidden_tasks(&mut self, label: Label, stats: &TaskStats) {}
@@ -58,6 +63,8 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
         thread_ended(thread: ThreadKey);
         label(label: Label, name: &str, domain: &str);
         key(key: Key, name: &str);
+        function(function: FunctionKey, name: &str, module: &str, in_program: bool);
+        sample(sample: &Sample);
         task(task: &Task);
         hidden_tasks(label: Label, stats: &TaskStats);
         frame(frame: &Frame);

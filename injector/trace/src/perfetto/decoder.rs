@@ -4,15 +4,16 @@ use std::io::Read;
 
 use super::annotations::{self, Annotations};
 use super::blocks;
-use super::fields::{PACKET, event, kind, packet, private};
+use super::fields::{PACKET, event, kind, packet, private, sample};
+use super::samples::stack_of;
 use super::sequence::{FIRST_ID, FIRST_THREAD_SEQUENCE, SHARED_SEQUENCE};
 use super::wire::Cursor;
 use crate::Damage::{Malformed, NotIntroduced};
 use crate::reader::Replay;
 use crate::record::Record;
 use crate::{
-    Counter, Damage, Error, Frame, Label, LiveThreads, Marker, Nanos, Number, Placement, ProcessKey, Scope,
-    Sink, Task, ThreadKey, Timestamp,
+    Counter, Damage, Error, Frame, Label, LiveThreads, Marker, Nanos, Number, Placement, ProcessKey, Sample,
+    Scope, Sink, Task, ThreadKey, Timestamp,
 };
 
 pub fn read<S: Sink>(input: impl Read, replay: &mut Replay<S>) -> Result<(), Error> {
@@ -35,6 +36,7 @@ impl<S: Sink> Decoder<'_, '_, S> {
                     self.thread_task(thread, event, packet, &mut block)?;
                 }
                 (Some(SHARED_SEQUENCE), Some(event)) => block = self.shared_event(event, packet, block)?,
+                (Some(SHARED_SEQUENCE), None) => self.sample(packet)?,
                 (None, None) => self.record(packet)?,
                 _ => {}
             }
@@ -52,6 +54,16 @@ impl<S: Sink> Decoder<'_, '_, S> {
             _ => {}
         }
         self.replay.record(record)
+    }
+
+    /// Skips a packet that holds no sample.
+    #[inline(never)]
+    fn sample(&mut self, mut packet: Cursor) -> Result<(), Damage> {
+        let Some(mut shown) = packet.message(packet::SAMPLE) else { return Ok(()) };
+        let (stack, blocked) = stack_of(shown.number(sample::CALL_STACK_ID).ok_or(Malformed)?);
+        let thread = ThreadKey(packet.id(private::THREAD).ok_or(Malformed)? as u32);
+        let weight = Nanos(packet.number(private::WEIGHT).ok_or(Malformed)?);
+        self.replay.sample(Sample { thread, time: time(packet)?, weight, blocked, stack: &[] }, stack)
     }
 
     #[inline(always)]

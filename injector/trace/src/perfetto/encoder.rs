@@ -5,14 +5,15 @@ use super::annotations::{self, Annotations};
 use super::blocks::BlockWriter;
 use super::fields::{PACKET, event, kind, packet, private, stats};
 use super::heights::Heights;
+use super::samples::Samples;
 use super::sequence::{FIRST_ID, Names, SHARED_SEQUENCE, Sequence};
 use super::tracks::{Graph, Row, Tracks, scope_track};
 use super::wire::{Buffer, Encode};
 use crate::output::Output;
 use crate::record::Record;
 use crate::{
-    Counter, Frame, Gap, Label, LiveThreads, Marker, Number, Placement, Scope, Task, ThreadKey, Timestamp,
-    names,
+    Counter, Frame, Gap, Label, LiveThreads, Marker, Number, Placement, Sample, Scope, Task, ThreadKey,
+    Timestamp, names,
 };
 
 /// With more than this many numbers, a task's first packet could be too long for `ShortPackets`.
@@ -24,6 +25,7 @@ pub struct Encoder {
     tracks: Tracks,
     shared: Sequence,
     threads: LiveThreads<(Sequence, Heights)>,
+    samples: Samples,
     lost_events: u64,
 }
 
@@ -36,6 +38,7 @@ impl Encoder {
             names: Names::default(),
             tracks: Tracks::default(),
             threads: LiveThreads::default(),
+            samples: Samples::default(),
             lost_events: 0,
         }
     }
@@ -75,6 +78,9 @@ impl Encoder {
             }
             Record::Label { ref name, ref domain, .. } => self.names.add_label(name, domain),
             Record::Key { ref name, .. } => self.names.add_key(name),
+            Record::Function { function, ref name, ref module, .. } => {
+                self.samples.describe_function(out, function, name, module)
+            }
             Record::Paused { start, end } => {
                 self.plot(Graph::Paused, start, Number::Integer(1), |_| {});
                 self.plot(Graph::Paused, end, Number::ZERO, |_| {});
@@ -150,6 +156,11 @@ impl Encoder {
         self.labelled_event(begin, kind::FRAME, Scope::Thread(frame.thread), frame.label, annotations);
         self.end_slice(track, frame.end, |_| {});
         self.plot(Graph::FrameTime(frame.label), frame.start, frame.duration().0.into(), |_| {});
+        self.blocks.end_event();
+    }
+
+    pub fn sample(&mut self, sample: &Sample, stack: u64) {
+        self.samples.write(&mut self.blocks.packets, sample, stack, self.tracks.pid_and_tid(sample.thread));
         self.blocks.end_event();
     }
 

@@ -19,6 +19,7 @@ pub mod packet {
     pub const CLOCK: Field = 58;
     pub const DEFAULTS: Field = 59;
     pub const TRACK: Field = 60;
+    pub const SAMPLE: Field = 66;
 
     pub const FLAG_STATE_CLEARED: u64 = 1;
 }
@@ -36,6 +37,7 @@ pub mod private {
     pub const PROCESS: Field = 2040;
     pub const LABEL: Field = 2039;
     pub const WIDE_INTEGER: Field = 2038;
+    pub const WEIGHT: Field = 2037;
 }
 
 /// What an event on the shared sequence is. One without a kind is only there to be looked at.
@@ -84,8 +86,29 @@ pub mod interned {
     pub const CATEGORY: Field = 1;
     pub const EVENT_NAME: Field = 2;
     pub const ANNOTATION_NAME: Field = 3;
+    pub const FUNCTION_NAME: Field = 5;
+    pub const FRAME: Field = 6;
+    pub const CALL_STACK: Field = 7;
+    pub const MAPPING_PATH: Field = 17;
+    pub const MAPPING: Field = 19;
     pub const ENTRY_ID: Field = 1;
     pub const ENTRY_TEXT: Field = 2;
+}
+
+/// `PerfSample`, and the interned messages that it refers to.
+pub mod sample {
+    use super::Field;
+    pub const PID: Field = 2;
+    pub const TID: Field = 3;
+    pub const CALL_STACK_ID: Field = 4;
+    pub const CPU_MODE: Field = 5;
+    pub const CLOCK_TOTAL: Field = 6;
+    pub const STACK_FRAME_ID: Field = 2;
+    pub const FRAME_NAME_ID: Field = 2;
+    pub const FRAME_MAPPING_ID: Field = 3;
+    pub const MAPPING_PATH_ID: Field = 7;
+
+    pub const MODE_USER: u64 = 2;
 }
 
 pub mod clock {

@@ -155,16 +155,21 @@ impl Sequence {
 
     #[cold]
     fn intern(&self, out: &mut Buffer, table: Field, id: u64, text: &str) {
-        out.message(PACKET, |out| {
-            out.id(packet::SEQUENCE, self.id);
-            out.message(packet::INTERNED, |out| {
-                out.message(table, |out| {
-                    out.number(interned::ENTRY_ID, id);
-                    out.bytes(interned::ENTRY_TEXT, text);
-                });
+        intern(out, self.id, table, id, |out| out.bytes(interned::ENTRY_TEXT, text));
+    }
+}
+
+/// Adds an entry to one of a sequence's tables of interned data.
+pub fn intern(out: &mut Buffer, sequence: u64, table: Field, id: u64, fill: impl FnOnce(&mut Buffer)) {
+    out.message(PACKET, |out| {
+        out.id(packet::SEQUENCE, sequence);
+        out.message(packet::INTERNED, |out| {
+            out.message(table, |out| {
+                out.number(interned::ENTRY_ID, id);
+                fill(out);
             });
         });
-    }
+    });
 }
 
 #[derive(Default)]

@@ -42,6 +42,8 @@ pub enum Graph {
 #[derive(Default)]
 pub struct Tracks {
     pids: FxHashMap<ProcessKey, u32>,
+    /// The pid and tid of each live thread.
+    thread_ids: FxHashMap<ThreadKey, (u32, u32)>,
     thread_rows: LiveThreads<FxHashMap<Row, Lanes>>,
     domain_rows: FxHashMap<Row, Lanes>,
     graphs: FxHashMap<Graph, u64>,
@@ -80,9 +82,11 @@ impl Tracks {
         name: &str,
     ) {
         self.thread_rows.introduce(thread, FxHashMap::default);
+        let pid = self.pids.get(&process).copied().unwrap_or(tid);
+        self.thread_ids.insert(thread, (pid, tid));
         describe(out, scope_track(Scope::Thread(thread)), |out| {
             out.message(track::THREAD, |out| {
-                out.number(track::PID, self.pids.get(&process).copied().unwrap_or(tid).into());
+                out.number(track::PID, pid.into());
                 out.number(track::TID, tid.into());
                 out.bytes(track::THREAD_NAME, name);
             });
@@ -91,6 +95,11 @@ impl Tracks {
 
     pub fn forget_thread(&mut self, thread: ThreadKey) {
         self.thread_rows.remove(thread);
+        self.thread_ids.remove(&thread);
+    }
+
+    pub fn pid_and_tid(&self, thread: ThreadKey) -> (u32, u32) {
+        self.thread_ids.get(&thread).copied().unwrap_or_default()
     }
 
     /// A track in `row` that can take a slice from `start` to `end`.

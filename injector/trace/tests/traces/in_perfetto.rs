@@ -280,3 +280,41 @@ fn deep_recursion_keeps_every_duration() {
     );
     check(&trace, &sql, &[&format!("100,{}", 2 * DEPTH)]);
 }
+
+#[test]
+fn samples_show_their_threads_and_stacks() {
+    for (format, table) in
+        [(Format::Perfetto, "perf_sample"), (Format::ChromeJson, "cpu_profile_stack_sample")]
+    {
+        let trace = write(format, |writer| {
+            let running = Sample {
+                thread: MAIN,
+                time: at(999),
+                weight: Nanos(1000),
+                blocked: false,
+                stack: &STACK[1..],
+            };
+            writer.sample(&running);
+            writer.sample(&Sample {
+                thread: WORKER,
+                time: at(1999),
+                blocked: true,
+                stack: &STACK,
+                ..running
+            });
+            writer.sample(&Sample { time: at(2999), stack: &STACK, ..running });
+        });
+        let sql = format!(
+            "with recursive path(id, names) as (
+                 select c.id, f.name from stack_profile_callsite c join stack_profile_frame f on f.id = frame_id
+                 where parent_id is null
+                 union all select c.id, names || ' ' || f.name from path
+                 join stack_profile_callsite c on parent_id = path.id join stack_profile_frame f on f.id = frame_id)
+             select tid, ts - BOOT, replace(names, '(root) ', '')
+             from {table} join thread using (utid) join path on path.id = callsite_id order by ts"
+        );
+        let expected =
+            ["100,999,main load", "101,1999,main load nanosleep (blocked)", "100,2999,main load nanosleep"];
+        check(&trace, &sql, &expected);
+    }
+}

@@ -77,7 +77,11 @@ pub fn play(steps: &[Step], sink: &mut impl Sink) {
             7 => sink.process(process, 100, text),
             8 => sink.thread(thread, process, 100 + thread.0, text),
             9 => sink.thread_ended(thread),
-            10..16 => sink.task(&Task { args, ..*task }),
+            10..12 => {
+                let (weight, stack) = (task.in_children, &STACK[values.len() % 4..]);
+                sink.sample(&Sample { thread, time: end, weight, blocked: task.recursive, stack });
+            }
+            12..17 => sink.task(&Task { args, ..*task }),
             _ => sink.task(task),
         }
     }

@@ -10,6 +10,7 @@ pub const WORKER: ThreadKey = ThreadKey(1);
 pub const OUTER: Label = Label(0);
 pub const INNER: Label = Label(1);
 pub const PAINT: Label = Label(2);
+pub const STACK: [FunctionKey; 3] = [FunctionKey(0), FunctionKey(1), FunctionKey(2)];
 /// Ten days of uptime: a time in microseconds then needs all the digits of a double.
 pub const BOOT: u64 = 864_000_000_000_001;
 
@@ -17,7 +18,7 @@ pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
 }
 
-/// A process with two threads, three labels and the keys `k0` to `k19`.
+/// A process with two threads, three labels, three functions and the keys `k0` to `k19`.
 pub fn introduce(sink: &mut impl Sink) {
     let rules = vec![RulesSource { name: "a.toml".into(), text: "[[task]]\n".into() }];
     sink.begin(&RunInfo {
@@ -29,6 +30,9 @@ pub fn introduce(sink: &mut impl Sink) {
     sink.label(OUTER, "outer", "game");
     sink.label(INNER, "inner", "db");
     sink.label(PAINT, "paint", "game");
+    sink.function(FunctionKey(0), "nanosleep", "libc.so.6", false);
+    sink.function(FunctionKey(1), "load", "app", true);
+    sink.function(FunctionKey(2), "main", "app", true);
     (0..20).for_each(|number| sink.key(Key(number), &format!("k{number}")));
 }
 
@@ -112,6 +116,8 @@ impl Sink for Log {
         thread_ended(thread: ThreadKey);
         label(label: Label, name: &str, domain: &str);
         key(key: Key, name: &str);
+        function(function: FunctionKey, name: &str, module: &str, in_program: bool);
+        sample(sample: &Sample);
         task(task: &Task);
         hidden_tasks(label: Label, stats: &TaskStats);
         frame(frame: &Frame);
