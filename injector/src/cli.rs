@@ -27,8 +27,14 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Show the functions and frames of a trace
-    Report(Report),
+    /// Say which frames and functions of a trace were slow, and why
+    Report(crate::commands::report::Options),
+    /// Compare two traces, and tell real changes from noise
+    Diff(crate::commands::diff::Options),
+    /// Show a trace in the Perfetto UI
+    Open(crate::commands::open::Options),
+    /// Write a trace as Chrome JSON, CSV or folded stacks, or cut out a time window
+    Convert(crate::commands::convert::Options),
 }
 
 #[derive(Args)]
@@ -69,13 +75,4 @@ pub struct Record {
     /// The program to run, and its arguments
     #[arg(value_name = "PROGRAM", required_unless_present = "pid", trailing_var_arg = true)]
     pub program: Vec<OsString>,
-}
-
-#[derive(Args)]
-pub struct Report {
-    /// [default: the newest trace in this folder]
-    pub trace: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
 }

@@ -6,6 +6,7 @@ mod console;
 mod hooks;
 mod linux;
 mod output;
+mod progress;
 mod record;
 mod server;
 mod sync;
@@ -27,7 +28,10 @@ fn main() -> ExitCode {
     };
     let outcome = match cli.command {
         None => commands::record::run(&cli.record),
-        Some(Command::Report(options)) => commands::report::run(&options),
+        Some(Command::Report(options)) => commands::report::run(options),
+        Some(Command::Diff(options)) => commands::diff::run(options),
+        Some(Command::Open(options)) => commands::open::run(options),
+        Some(Command::Convert(options)) => commands::convert::run(options),
     };
     outcome.unwrap_or_else(|error| {
         console::error(&error);

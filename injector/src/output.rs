@@ -1,4 +1,4 @@
-//! The trace file. It is opened before the program starts, but emptied only afterwards.
+//! A file that a command writes. It is opened early, but emptied only once there is something to put in it.
 
 use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
@@ -15,7 +15,7 @@ const MODE: u32 = 0o600;
 pub struct Output {
     pub path: PathBuf,
     file: File,
-    /// It was made by this run, and goes again unless the program starts.
+    /// It was made by this run, and goes again unless it is claimed.
     provisional: bool,
 }
 
@@ -24,7 +24,7 @@ impl Output {
     pub fn at(path: &Path, inputs: &[&Path]) -> anyhow::Result<Self> {
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         if identity(path).is_some() && inputs.iter().any(|input| identity(input) == identity(path)) {
-            bail!("the trace would overwrite {}, which this run reads; give -o another name", path.display());
+            bail!("the output would overwrite {}, which this run reads; choose another name", path.display());
         }
         let existing = || OpenOptions::new().write(true).create(true).truncate(false).mode(MODE).open(path);
         let opened = match Self::create(path.to_owned()) {
@@ -33,9 +33,7 @@ impl Output {
             }
             created => created,
         };
-        opened.with_context(|| {
-            format!("cannot write the trace to {}; choose another place with -o", path.display())
-        })
+        opened.with_context(|| format!("cannot write to {}; choose another place", path.display()))
     }
 
     pub fn named_after(program: &str) -> anyhow::Result<Self> {
@@ -69,7 +67,7 @@ impl Output {
         absolute.and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_else(std::env::temp_dir)
     }
 
-    /// The program has started.
+    /// Empties the file, which then stays.
     pub fn claim(&mut self) -> io::Result<File> {
         if !std::mem::take(&mut self.provisional) && self.file.metadata()?.is_file() {
             self.file.set_len(0)?;

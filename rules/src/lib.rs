@@ -24,6 +24,6 @@ pub use load::Loader;
 pub use model::*;
 pub use select::{FunctionName, Offset, Selector};
 pub use source::{Origin, Source, Text};
-pub use syntax::duration::{DurationError, parse_duration};
+pub use syntax::duration::{DurationError, parse_duration, parse_frame_time};
 pub use syntax::expression::Expression;
 pub use syntax::name_template::{NamePart, NameTemplate};

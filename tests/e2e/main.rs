@@ -3,6 +3,7 @@
 #[macro_use]
 mod builds;
 
+mod analysis;
 mod behaviour;
 mod captures;
 mod recording;

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::hint::black_box;
 
 use cpu_time::ProcessTime;
-use itt_analysis::{Analysis, Summary};
+use itt_analysis::{Options, Summary, analyse};
 use itt_trace::{
     Arg, Ending, Format, Key, Label, Nanos, Placement, ProcessKey, RunInfo, Sink, Task, ThreadKey, Timestamp,
     Value, Writer,
@@ -37,10 +37,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             writer.finish()
         });
         let ((), summary) = seconds(|| workload.play(black_box(&mut Summary::default())));
-        let (report, read) = seconds(|| {
-            let mut analysis = Analysis::default();
-            itt_trace::read(file.path(), &mut analysis).map(|completeness| analysis.into_report(completeness))
-        });
+        let (report, read) = seconds(|| analyse(file.path(), &Options::default()));
         assert_eq!(report?.functions.iter().map(|function| function.calls).sum::<u64>(), TASKS as u64);
         let size = bytes? as f64 / TASKS as f64;
         println!("{:16} {write:8.3} {size:10.2} {summary:9.3} {read:8.3}", workload.name);

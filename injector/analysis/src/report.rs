@@ -1,9 +1,17 @@
 //! What an analysis found. It serialises as `report --json`, and displays as `report`.
 
+mod frames;
+mod functions;
+mod stacks;
+
 use std::collections::BTreeMap;
 
 use itt_trace::Number;
 use serde::Serialize;
+
+pub use frames::*;
+pub use functions::*;
+pub use stacks::*;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Report {
@@ -11,13 +19,23 @@ pub struct Report {
     pub command: Vec<String>,
     /// The trace lacks its end, so the figures cover only the start of the run.
     pub cut_short: bool,
-    /// From the start of the first event on the timeline to the end of the last.
+    /// The start of the first event, on the trace's clock.
+    pub start_ns: u64,
+    /// From then to the end of the last event.
     pub duration_ns: u64,
     pub processes: u64,
     pub threads: u64,
     /// By falling self time.
     pub functions: Vec<FunctionReport>,
     pub frames: Vec<FramesReport>,
+    /// What the hooks themselves cost, if the trace says.
+    pub hooks: Option<HookCost>,
+    /// By falling time spent running.
+    pub sampled: Vec<SampledFunction>,
+    /// By falling total time.
+    pub groups: Vec<Group>,
+    /// Of the whole run.
+    pub breakdown: Option<Breakdown>,
     pub histograms: Vec<HistogramReport>,
     pub counters: Vec<CounterReport>,
     pub markers: Vec<Count>,
@@ -32,6 +50,8 @@ pub struct Report {
     pub lost_events: u64,
     /// Why events were lost, each reason once.
     pub loss_reasons: Vec<String>,
+    /// What to keep in mind about these figures, in sentences.
+    pub notes: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -40,58 +60,14 @@ pub struct Name {
     pub domain: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct FunctionReport {
-    #[serde(flatten)]
-    pub name: Name,
-    pub calls: u64,
-    /// Counts recursion once.
-    pub total_ns: u64,
-    pub self_ns: u64,
-    pub p50_ns: u64,
-    pub p99_ns: u64,
-    pub max_ns: u64,
-    pub slow: u64,
-    pub unwound: u64,
-    pub unfinished: u64,
-    pub tail_calls: u64,
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct Thread {
+    pub tid: u32,
+    pub name: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct FramesReport {
-    #[serde(flatten)]
-    pub name: Name,
-    pub count: u64,
-    pub slow: u64,
-    pub good: u64,
-    pub fast: u64,
-    pub total_ns: u64,
-    pub p50_ns: u64,
-    pub p99_ns: u64,
-    pub max_ns: u64,
-    pub unwound: u64,
-    pub unfinished: u64,
-    /// Slowest first.
-    pub slowest: Vec<SlowFrame>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct SlowFrame {
-    pub frame: u64,
-    /// On the trace's clock.
-    pub start_ns: u64,
-    pub duration_ns: u64,
-    /// By falling extra time.
-    pub causes: Vec<Cause>,
-}
-
-/// Tasks of one name that had more self time in a frame than in the median frame.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Cause {
-    #[serde(flatten)]
-    pub name: Name,
-    pub extra_ns: u64,
-}
+/// Captured values, by their keys.
+pub type Values = BTreeMap<String, serde_json::Value>;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct HistogramReport {
@@ -125,7 +101,7 @@ pub struct Count {
 pub struct Metadata {
     #[serde(flatten)]
     pub owner: Owner,
-    pub values: BTreeMap<String, serde_json::Value>,
+    pub values: Values,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use itt_trace::{
-    Counter, Frame, FrameType, Label, Marker, Nanos, Number, ProcessKey, Sink, Task, ThreadKey, Timestamp,
+    Counter, Frame, FrameType, Label, Marker, Nanos, Number, Placement, ProcessKey, Sink, Task, ThreadKey,
+    Timestamp,
 };
 
-use crate::Intervals;
-use crate::text::{Counted, Duration, Grouped, Table};
+use crate::text::{Counted, Duration, Grouped, Table, printable};
+use crate::{Intervals, viewer};
 
 const TOP_ROWS: usize = 5;
 
@@ -30,6 +31,7 @@ pub struct Summary {
 #[derive(Clone, Copy, Default)]
 struct TaskSums {
     calls: u64,
+    on_timeline: u64,
     self_ns: u64,
 }
 
@@ -105,6 +107,7 @@ impl Sink for Summary {
     fn task(&mut self, task: &Task) {
         if let Some(sums) = self.tasks.get_mut(task.label.0 as usize) {
             sums.calls += 1;
+            sums.on_timeline += u64::from(task.placement != Placement::Hidden);
             sums.self_ns = sums.self_ns.wrapping_add(task.self_time().0);
         }
     }
@@ -143,6 +146,8 @@ impl fmt::Display for Summary {
             writeln!(out, "The program waited for itt-inject {}.", self.stalls)?;
         }
         self.write_frames(out)?;
-        self.write_functions(out)
+        self.write_functions(out)?;
+        let on_timeline = self.names.iter().zip(&self.tasks).map(|(name, sums)| (&**name, sums.on_timeline));
+        viewer::size_note(on_timeline).map_or(Ok(()), |note| writeln!(out, "\n{}", printable(&note)))
     }
 }

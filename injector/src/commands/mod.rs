@@ -1,7 +1,11 @@
 //! One module for each command.
 
+pub mod convert;
+pub mod diff;
+pub mod open;
 pub mod record;
 pub mod report;
+mod trace_file;
 
 use std::fs::File;
 use std::io::Read;

@@ -1,6 +1,6 @@
 //! The clock that probes read, and its relation to the system's.
 
-use itt_trace::Timestamp;
+use itt_trace::{Nanos, Timestamp};
 use rustix::time::{ClockId, clock_gettime};
 
 use crate::record::timeline::{Reading, Ticks};
@@ -38,6 +38,30 @@ impl Clock {
             },
             Self::System => boot_time().0,
         })
+    }
+
+    /// What a hook adds to a call, since its other work hides behind the readings. The best of a few tries.
+    pub fn cost_of_two_readings(self) -> Nanos {
+        const PAIRS: u64 = 64;
+        let attempt = |_| {
+            let start = boot_time();
+            (0..2 * PAIRS).for_each(|_| self.read_as_a_probe_does());
+            boot_time().since(start).0 / PAIRS
+        };
+        Nanos((0..4).map(attempt).min().unwrap_or(0))
+    }
+
+    fn read_as_a_probe_does(self) {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the instruction has no effect, and the system call writes only to `time`.
+        std::hint::black_box(unsafe {
+            match self {
+                Self::CycleCounter => std::arch::x86_64::_rdtsc(),
+                Self::System => {
+                    libc::syscall(libc::SYS_clock_gettime, libc::CLOCK_BOOTTIME, &raw mut time) as u64
+                }
+            }
+        });
     }
 
     /// Both clocks at one moment: the best of a few tries, since one may be interrupted.

@@ -14,6 +14,7 @@ mod reader;
 mod record;
 mod stacks;
 mod stats;
+mod window;
 mod writer;
 
 pub use error::{Damage, Error};
@@ -21,6 +22,7 @@ pub use live_threads::LiveThreads;
 pub use model::*;
 pub use reader::{Completeness, read, read_from};
 pub use stats::{Distribution, Histogram, TaskStats};
+pub use window::{Interval, Window};
 pub use writer::{Format, Writer};
 
 /// Rises with every change that an older reader would misread.

@@ -123,6 +123,8 @@ pub enum FrameType {
 }
 
 impl FrameType {
+    pub const ALL: [FrameType; 3] = [FrameType::Slow, FrameType::Good, FrameType::Fast];
+
     /// The value of the `frame_type` argument.
     pub fn name(self) -> &'static str {
         match self {
@@ -192,12 +194,22 @@ pub struct Sample<'a> {
     pub stack: &'a [FunctionKey],
 }
 
+impl Sample<'_> {
+    /// The start of the time that it stands for.
+    pub fn start(&self) -> Timestamp {
+        Timestamp(self.time.0.saturating_sub(self.weight.0))
+    }
+}
+
 /// What is known before the program starts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunInfo {
     pub tool_version: String,
     pub command: Vec<String>,
     pub rules: Vec<RulesSource>,
+    /// About what a hook adds to a call, in nanoseconds, or 0 if that is not known.
+    #[serde(default)]
+    pub hook_cost_ns: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

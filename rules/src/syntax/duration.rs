@@ -33,7 +33,7 @@ pub fn parse_duration(text: &str) -> Result<Duration, DurationError> {
 }
 
 /// Parses a length of time, or a rate such as `60 fps`, which stands for the length of one frame.
-pub(crate) fn parse_frame_time(text: &str) -> Result<Duration, DurationError> {
+pub fn parse_frame_time(text: &str) -> Result<Duration, DurationError> {
     match quantity(text)? {
         (rate, unit, "") if unit.eq_ignore_ascii_case("fps") || unit.eq_ignore_ascii_case("hz") => {
             from_nanoseconds(1e9 / rate)

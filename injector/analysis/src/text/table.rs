@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::{Grouped, printable};
+use super::{Duration, Grouped, printable};
 
 const MAX_TEXT_CHARS: usize = 160;
+const BAR_CHARS: f64 = 40.0;
 
 pub struct Table {
     headings: Vec<String>,
@@ -47,4 +48,13 @@ impl Table {
             more => writeln!(out, "  … and {} more", Grouped(more as u64)),
         }
     }
+}
+
+pub fn row(counts: &[u64], times: &[u64], text: String) -> Vec<String> {
+    let counts = counts.iter().map(|&count| Grouped(count).to_string());
+    counts.chain(times.iter().map(|&ns| Duration(ns).to_string())).chain([text]).collect()
+}
+
+pub fn bar(value: f64, tallest: f64) -> String {
+    "█".repeat((value / tallest * BAR_CHARS).ceil().clamp(0.0, BAR_CHARS) as usize)
 }

@@ -48,6 +48,18 @@ impl fmt::Display for Counted {
     }
 }
 
+/// Displays a part of a whole.
+pub struct Percent(pub u64, pub u64);
+
+impl fmt::Display for Percent {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match 100.0 * self.0 as f64 / self.1.max(1) as f64 {
+            percent if percent > 0.0 && percent < 0.05 => out.write_str("<0.1%"),
+            percent => write!(out, "{percent:.0$}%", usize::from(percent < 9.95)),
+        }
+    }
+}
+
 impl fmt::Display for Intervals {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self.count {

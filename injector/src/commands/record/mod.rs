@@ -19,6 +19,7 @@ use crate::hooks::{Catalog, Installer};
 use crate::linux::clock::Clock;
 use crate::linux::process::Pid;
 use crate::output::Output;
+use crate::progress::Progress;
 use crate::record::round::Notice;
 use crate::record::timeline::Reading;
 use crate::record::{Finishing, Recording};
@@ -72,6 +73,7 @@ impl<'a> Preparation<'a> {
             tool_version: env!("CARGO_PKG_VERSION").into(),
             command,
             rules: self.sources(),
+            hook_cost_ns: self.clock.cost_of_two_readings().0,
         });
         let (session, rules) = (server.session.clone(), self.rules.clone());
         Ok(Recording::start(session, self.start, rules, self.notices.clone(), sink, self.output.folder()))
@@ -92,6 +94,9 @@ impl<'a> Preparation<'a> {
 
     /// Returns false if `--strict` has cause to fail.
     fn conclude(&self, server: &Server, recording: Finishing) -> anyhow::Result<bool> {
-        Ok(conclusion::conclude(self.options, &server.installer, recording.wait()?, &self.output.path))
+        let progress = Progress::without_end("Finishing the trace");
+        let outcome = recording.wait()?;
+        drop(progress);
+        Ok(conclusion::conclude(self.options, &server.installer, outcome, &self.output.path))
     }
 }

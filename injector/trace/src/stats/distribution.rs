@@ -110,7 +110,30 @@ impl Distribution {
 
     /// The smallest value that `percent` of all values do not exceed.
     pub fn percentile(&self, percent: u8) -> Nanos {
-        self.ranked((u128::from(self.count) * u128::from(percent)).div_ceil(100) as u64)
+        self.per_mille(u16::from(percent) * 10)
+    }
+
+    /// As [`percentile`](Self::percentile), in tenths of a percent.
+    pub fn per_mille(&self, per_mille: u16) -> Nanos {
+        self.ranked((u128::from(self.count) * u128::from(per_mille)).div_ceil(1000) as u64)
+    }
+
+    /// The mean of the `count` largest values.
+    pub fn mean_of_largest(&self, count: u64) -> Nanos {
+        if count <= 1 {
+            return self.max();
+        }
+        let (mut wanted, mut sum) = (count, 0);
+        for (bucket, held) in self.buckets().into_iter().rev() {
+            let taken = held.min(wanted);
+            sum += u128::from(taken) * u128::from(self.value_of(bucket).0);
+            wanted -= taken;
+        }
+        Nanos((sum / u128::from((count - wanted).max(1))) as u64)
+    }
+
+    fn value_of(&self, bucket: u16) -> Nanos {
+        Nanos(middle_of(bucket).max(self.min).min(self.max))
     }
 
     /// The value at `rank`, counting the smallest as 1.
@@ -121,7 +144,7 @@ impl Distribution {
             seen >= rank
         });
         match bucket {
-            Some((bucket, _)) if rank < self.count => Nanos(middle_of(bucket).max(self.min).min(self.max)),
+            Some((bucket, _)) if rank < self.count => self.value_of(bucket),
             _ => self.max(),
         }
     }

@@ -22,7 +22,10 @@ pub fn seeded(cases: u32) -> Config {
 pub fn introduce(sink: &mut impl Sink) {
     let rules = vec![RulesSource { name: "a.toml".into(), text: "[[task]]\n".into() }];
     sink.begin(&RunInfo {
-        tool_version: "1.0".into(), command: vec!["./app".into(), "\"é\n".into()], rules
+        hook_cost_ns: 17,
+        tool_version: "1.0".into(),
+        command: vec!["./app".into(), "\"é\n".into()],
+        rules,
     });
     sink.process(ProcessKey(0), 100, "app");
     sink.thread(MAIN, ProcessKey(0), 100, "main");

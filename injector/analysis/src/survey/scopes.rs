@@ -1,18 +1,16 @@
-//! Processes and threads, and the metadata attached to them.
+//! The metadata attached to threads, processes and the run.
 
 use std::collections::BTreeMap;
 
-use itt_trace::{Marker, ProcessKey, Scope, ThreadKey, Timestamp};
+use itt_trace::{Marker, ProcessKey, Scope, Timestamp};
 use rustc_hash::FxHashMap;
 
+use crate::names::Names;
 use crate::{Metadata, Owner};
 
 #[derive(Default)]
 pub struct Scopes {
     pids: FxHashMap<ProcessKey, u32>,
-    live_tids: FxHashMap<ThreadKey, u32>,
-    thread_count: u64,
-    keys: Vec<String>,
     metadata: BTreeMap<Scope, (Owner, Values)>,
 }
 
@@ -24,41 +22,22 @@ impl Scopes {
         self.pids.insert(process, pid);
     }
 
-    pub fn add_thread(&mut self, thread: ThreadKey, tid: u32) {
-        self.live_tids.insert(thread, tid);
-        self.thread_count = self.thread_count.max(u64::from(thread.0) + 1);
-    }
-
-    pub fn remove_thread(&mut self, thread: ThreadKey) {
-        self.live_tids.remove(&thread);
-    }
-
-    pub fn add_key(&mut self, name: &str) {
-        self.keys.push(name.into());
-    }
-
-    pub fn add_metadata(&mut self, metadata: &Marker) {
+    pub fn add_metadata(&mut self, metadata: &Marker, names: &Names) {
         let owner = match metadata.scope {
             Scope::Global => Owner::Global,
             Scope::Process(process) => Owner::Process { pid: self.pids.get(&process).copied().unwrap_or(0) },
-            Scope::Thread(thread) => Owner::Thread { tid: self.live_tids.get(&thread).copied().unwrap_or(0) },
+            Scope::Thread(thread) => Owner::Thread { tid: names.thread(thread).tid },
         };
         let (_, values) = self.metadata.entry(metadata.scope).or_insert((owner, Values::new()));
-        for arg in metadata.args {
-            if let Some(key) = self.keys.get(arg.key.0 as usize)
-                && values.get(key).is_none_or(|&(time, _)| time <= metadata.time)
-            {
-                values.insert(key.clone(), (metadata.time, serde_json::json!(arg)));
+        for (key, value) in names.values(metadata.args) {
+            if values.get(&key).is_none_or(|&(time, _)| time <= metadata.time) {
+                values.insert(key, (metadata.time, value));
             }
         }
     }
 
     pub fn process_count(&self) -> u64 {
         self.pids.len() as u64
-    }
-
-    pub fn thread_count(&self) -> u64 {
-        self.thread_count
     }
 
     pub fn into_metadata(self) -> Vec<Metadata> {
