@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
+use crate::commands;
+
 /// Records frames and tasks of a program that nobody instrumented, in a trace for Perfetto.
 #[derive(Parser)]
 #[command(
@@ -28,16 +30,20 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Say which frames and functions of a trace were slow, and why
-    Report(crate::commands::report::Options),
+    Report(commands::report::Options),
     /// Compare two traces, and tell real changes from noise
-    Diff(crate::commands::diff::Options),
+    Diff(commands::diff::Options),
     /// Show a trace in the Perfetto UI
-    Open(crate::commands::open::Options),
+    Open(commands::open::Options),
     /// Write a trace as Chrome JSON, CSV or folded stacks, or cut out a time window
-    Convert(crate::commands::convert::Options),
+    Convert(commands::convert::Options),
+    /// Show what the rules match in a program, without running it
+    Check(commands::check::Options),
+    /// List the functions of a program and its libraries
+    Symbols(commands::symbols::Options),
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct RuleOptions {
     /// A rules file; may be repeated
     #[arg(short, long, value_name = "FILE")]

@@ -32,6 +32,8 @@ fn main() -> ExitCode {
         Some(Command::Diff(options)) => commands::diff::run(options),
         Some(Command::Open(options)) => commands::open::run(options),
         Some(Command::Convert(options)) => commands::convert::run(options),
+        Some(Command::Check(options)) => commands::check::run(&options),
+        Some(Command::Symbols(options)) => commands::symbols::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         console::error(&error);
