@@ -3,6 +3,7 @@
 #[macro_use]
 mod builds;
 
+mod attach;
 mod behaviour;
 mod captures;
 mod recording;

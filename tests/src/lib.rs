@@ -7,6 +7,7 @@ pub mod compile;
 pub mod ledger;
 pub mod paths;
 pub mod process;
+pub mod redis;
 pub mod report;
 pub mod scratch;
 pub mod trace;

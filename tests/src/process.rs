@@ -182,8 +182,11 @@ impl Running {
 
     #[track_caller]
     fn await_condition(&self, what: &str, mut condition: impl FnMut() -> bool) {
-        // These statuses are the tool's own failure: nothing more will be printed.
-        let failed = || self.end().is_some_and(|end| matches!(end.exit_status(), Some(125..=127)));
+        // After a failure nothing more will be printed, unless by a program that has outlived its tool.
+        let failed = || {
+            let by_itself = |end: WaitIdStatus| end.terminating_signal() != Some(Signal::KILL.as_raw());
+            self.end().is_some_and(|end| end.exit_status() != Some(0) && by_itself(end))
+        };
         holds_in_time(|| condition() || failed());
         assert!(
             condition(),

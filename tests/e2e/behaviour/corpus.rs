@@ -9,9 +9,6 @@ use itt_tests::compile::make;
 use itt_tests::paths::in_tests;
 use serde::Deserialize;
 
-/// Programs that the tool may decline as a whole.
-const MAY_BE_UNTRACEABLE: [&str; 3] = ["static_exe", "static_pie", "musl_dynamic"];
-
 /// `cases.toml` explains the keys.
 #[derive(Deserialize)]
 struct Case {
@@ -54,17 +51,13 @@ fn run_case(name: &str) {
     let argv: Vec<_> = [&program].into_iter().chain(&case.command[1..]).map(String::as_str).collect();
     let recording = Scratch::new().trace_rules(&case.rules(), &argv);
     let run = &recording.run;
-    if MAY_BE_UNTRACEABLE.contains(&name) && run.status.code() == Some(125) {
-        run.assert_refused(125, &[name]);
-        return;
-    }
     assert_eq!((run.status.code(), run.status.signal()), (case.exit, case.signal), "{run}");
     run.assert_prints(&case.stdout);
 
     let counts = recording.counts();
     let exact = case.calls.iter().map(|(key, &calls)| (key, calls..=calls));
     for (key, expected) in exact.chain(case.min_calls.iter().map(|(key, &calls)| (key, calls..=usize::MAX))) {
-        if counts.of(key) == 0 && case.may_refuse.contains(key) && !MAY_BE_UNTRACEABLE.contains(&name) {
+        if counts.of(key) == 0 && case.may_refuse.contains(key) {
             run.assert_says(&[key]);
             assert!(recording.report().refused(key), "{key} is missing from `skipped`");
         } else {

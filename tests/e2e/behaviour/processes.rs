@@ -60,10 +60,9 @@ fn no_children_leaves_out_forks() {
 #[test]
 fn an_untraceable_child_runs_and_is_named() {
     let scratch = Scratch::new();
-    scratch.copy(&Program::new("processes/worker.c").flags("-static").build(), "sealed-helper");
-    let script = format!("./sealed-helper 5; {} 3", worker());
+    let script = format!("/usr/bin/fzf --version; {} 3", worker());
     let recording = scratch.trace_unchanged(&["--quiet", "--task", "do_work"], &["sh", "-c", &script]);
-    recording.run.assert_says(&["sealed-helper"]);
+    recording.run.assert_says(&["fzf", "Go program"]);
     recording.assert_counts(&[("do_work", 3)]);
 }
 

@@ -90,10 +90,3 @@ fn a_32_bit_program() {
 fn a_go_program() {
     assert_fails(&Scratch::new(), &TASK, &["/usr/bin/fzf", "--version"], 125, &["Go "]);
 }
-
-#[test]
-fn a_static_program() {
-    let scratch = Scratch::new();
-    let program = scratch.copy(&Program::new("basics/batches.c").flags("-static").build(), "app");
-    assert_fails(&scratch, &TASK, &[&program], 125, &["static"]);
-}
