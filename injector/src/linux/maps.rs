@@ -30,6 +30,7 @@ const GROWTH_ROOM: u64 = 1 << 30;
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
     pub range: Range<Address>,
+    pub writable: bool,
     pub executable: bool,
     pub inode: u64,
     /// A path, a name such as `[stack]`, or empty.
@@ -46,10 +47,10 @@ impl Mapping {
         let mut text = |skip| str::from_utf8(fields.nth(skip)?).ok();
         let (start, end) = text(0)?.split_once('-')?;
         let address = |digits| u64::from_str_radix(digits, 16).ok().map(Address);
-        let executable = text(0)?.contains('x');
+        let [writable, executable] = text(0).map(|access| ['w', 'x'].map(|letter| access.contains(letter)))?;
         let inode = text(2)?.parse().ok()?;
         let path = OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()).into();
-        Some(Self { range: address(start)?..address(end)?, executable, inode, path })
+        Some(Self { range: address(start)?..address(end)?, writable, executable, inode, path })
     }
 }
 

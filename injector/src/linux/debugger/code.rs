@@ -1,7 +1,7 @@
 //! Writes and removes the patches in a stopped process, after moving its threads out of their way.
 
 use itt_abi::PAGE_SIZE;
-use itt_abi::trampolines::{Block, Patch};
+use itt_abi::trampolines::{Block, Origin, Patch};
 
 use super::Error;
 use super::contexts::Context;
@@ -14,35 +14,51 @@ use crate::linux::maps::{Address, Maps};
 pub const HANDLER_DEPTH: u64 = 1 << 20;
 
 pub fn patch(process: &mut Stopped, maps: &Maps, resident: &Resident) -> Result<(), Error> {
-    let (contexts, _) = process.contexts(maps, HANDLER_DEPTH);
+    // Were the injector killed half way, calls could be anchored that no unwinder knows how to cross.
+    resident.silence(&process.memory)?;
+    let (mut contexts, _) = process.contexts(maps, resident.code(), HANDLER_DEPTH);
     for (address, bytes) in resident.trampolines(&process.memory)? {
         let block = Block { address: address.0, bytes: &bytes };
         let patches: Vec<_> = block.patches().collect();
-        for context in contexts.iter().filter(|context| holding(&patches, context.pc).is_some()) {
+        for context in contexts.iter_mut().filter(|context| holding(&patches, context.pc).is_some()) {
             if let Some(moved) = block.replacement(context.pc.0) {
                 process.redirect(context, Address(moved))?;
             }
         }
         rewrite(&process.memory, &patches, true)?;
     }
-    Ok(())
+    Ok(resident.wake(&process.memory)?)
 }
 
 /// Threads may stay in the trampolines, which lead back into the original code as well as the patched.
-pub fn unpatch(process: &mut Stopped, contexts: &[Context], block: Block) -> Result<(), Error> {
+pub fn unpatch(process: &mut Stopped, contexts: &mut [Context], block: Block) -> Result<(), Error> {
     let patches: Vec<_> = block.patches().collect();
-    for context in contexts {
-        let Some(patch) = holding(&patches, context.pc) else { continue };
+    let holds = |process: &Stopped, patch: &Patch, bytes: &[u8]| {
+        process.memory.read(Address(patch.address), bytes.len()).is_ok_and(|present| present == bytes)
+    };
+    for context in contexts.iter_mut() {
         // The patch may have been removed before, and the thread be in the program's own instructions.
-        if is_written(&process.memory, patch) {
+        if let Some(patch) = holding(&patches, context.pc).filter(|patch| holds(process, patch, patch.bytes)) {
             process.redirect(context, Address(patch.restart))?;
         }
     }
-    rewrite(&process.memory, &patches, false)
+    rewrite(&process.memory, &patches, false)?;
+    // A moved instruction can take any time, if it faults or repeats.
+    for context in contexts {
+        if let Some(home) = home_of(block, context.pc)
+            && holding(&patches, home).is_some_and(|patch| holds(process, patch, patch.original))
+        {
+            process.redirect(context, home)?;
+        }
+    }
+    Ok(())
 }
 
-fn is_written(memory: &Memory, patch: &Patch) -> bool {
-    memory.read(Address(patch.address), patch.bytes.len()).is_ok_and(|present| present == patch.bytes)
+/// Where the instruction that starts here was moved from.
+fn home_of(block: Block, Address(pc): Address) -> Option<Address> {
+    let origin = block.origin_at(pc).filter(|origin| block.address + u64::from(origin.offset) == pc)?;
+    let is_instruction = origin.flags & (Origin::MOVED | Origin::REPLACES) != 0;
+    is_instruction.then(|| Address(block.code().wrapping_add(origin.original.into())))
 }
 
 /// The innermost patch that covers this place.

@@ -1,17 +1,22 @@
 //! The places where a stopped process will continue: its threads, and the frames of its signal handlers.
 
 use std::io;
+use std::ops::Range;
 
 use super::stopped::Stopped;
 use crate::linux::maps::{Address, Maps};
 
 /// In words from the start of the kernel's `rt_sigframe`.
+const RESTORER: usize = 0;
 const FLAGS: usize = 1;
 const LINK: usize = 2;
 const SP: usize = 21;
 const PC: usize = 22;
 const SEGMENTS: usize = 24;
 const VECTOR_STATE: usize = 29;
+/// Only in a frame that the payload has translated. It continues at the first if `PC` equals the second.
+const TRUE_PC: usize = 30;
+const SHOWN_PC: usize = 31;
 const USER_CODE_SEGMENT: u16 = 0x33;
 /// How many stacks of one thread are looked at.
 const MAX_STACKS: usize = 8;
@@ -33,12 +38,16 @@ pub struct Stack {
 }
 
 impl Stopped {
-    /// Reads at most `depth` bytes of each stack.
-    pub fn contexts(&self, maps: &Maps, depth: u64) -> (Vec<Context>, Vec<Stack>) {
+    /// Reads at most `depth` bytes of each stack. `payload` is where that has its code.
+    pub fn contexts(&self, maps: &Maps, payload: Range<Address>, depth: u64) -> (Vec<Context>, Vec<Stack>) {
         let (mut contexts, mut stacks) = (Vec::new(), Vec::<Stack>::new());
         for (index, thread) in self.threads.iter().enumerate() {
             contexts.push(Context { pc: Address(thread.registers.rip), thread: index, saved_at: None });
-            let mut pending = vec![Address(thread.registers.rsp & !7)];
+            // A handler that has just returned has popped the first word of its frame.
+            let top = Address(thread.registers.rsp & !7);
+            let popped = Address(top.0.wrapping_sub(8));
+            let same_mapping = maps.at(top).is_some_and(|mapping| mapping.range.contains(&popped));
+            let mut pending = vec![if same_mapping { popped } else { top }];
             for _ in 0..MAX_STACKS {
                 let Some(start) = pending.pop() else { break };
                 let length =
@@ -47,11 +56,13 @@ impl Stopped {
                 for (position, frame) in words.array_windows().enumerate() {
                     let at = start.plus(8 * position);
                     if is_signal_frame(frame, at) {
-                        contexts.push(Context {
-                            pc: Address(frame[PC]),
+                        let translated = payload.contains(&Address(frame[RESTORER]));
+                        let used = [(TRUE_PC, translated), (PC, !translated || frame[PC] != frame[SHOWN_PC])];
+                        contexts.extend(used.into_iter().filter(|&(_, used)| used).map(|(word, _)| Context {
+                            pc: Address(frame[word]),
                             thread: index,
-                            saved_at: Some(at.plus(8 * PC)),
-                        });
+                            saved_at: Some(at.plus(8 * word)),
+                        }));
                         // The handler may be on an alternate stack.
                         pending.extend(
                             Some(Address(frame[SP] & !7))
@@ -65,7 +76,8 @@ impl Stopped {
         (contexts, stacks)
     }
 
-    pub fn redirect(&mut self, context: &Context, pc: Address) -> io::Result<()> {
+    pub fn redirect(&mut self, context: &mut Context, pc: Address) -> io::Result<()> {
+        context.pc = pc;
         if let Some(place) = context.saved_at {
             return self.memory.write(place, &pc.0.to_ne_bytes());
         }
@@ -76,7 +88,7 @@ impl Stopped {
 }
 
 /// A frame that is no longer in use may pass too. It is harmless to change that.
-fn is_signal_frame(frame: &[u64; VECTOR_STATE + 1], at: Address) -> bool {
+fn is_signal_frame(frame: &[u64; SHOWN_PC + 1], at: Address) -> bool {
     frame[SEGMENTS] as u16 == USER_CODE_SEGMENT
         && frame[FLAGS] < 8
         && frame[LINK] == 0

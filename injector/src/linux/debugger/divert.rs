@@ -11,6 +11,7 @@ use itt_abi::probes::RED_ZONE;
 use libc::user_regs_struct as Registers;
 
 use super::Error;
+use super::code::HANDLER_DEPTH;
 use super::memory::Memory;
 use super::stopped::{self, RESTART_BY_BLOCK, Stop, Stopped, Thread};
 use crate::linux::maps::{Address, Maps};
@@ -54,23 +55,30 @@ const CALL: usize = 4;
 const AFTER_CALL: usize = 35;
 /// Room on the stack for a text argument.
 const TEXT_SIZE: usize = 64;
+/// More than the payload's commands use.
+const STACK_NEEDED: u64 = 8 << 10;
 
 pub struct Diverted<'a> {
     process: &'a mut Stopped,
     index: usize,
     mask: u64,
     stub: Address,
-    /// The stub was not there before.
-    wrote_stub: bool,
+    /// No signal handler will return to the stub.
+    may_erase_stub: bool,
     frame: Address,
     text: Address,
 }
 
 impl<'a> Diverted<'a> {
+    /// No other diversion may be [under way](is_under_way).
     pub fn new(process: &'a mut Stopped, maps: &Maps) -> Result<Self, Error> {
         // The first thread's end would not be reported, and one that is running may be in a restartable
         // sequence.
-        let preference = |(_, thread): &(usize, &Thread)| (thread.tid != process.pid, thread.is_blocked());
+        let preference = |(_, thread): &(usize, &Thread)| {
+            let sp = Address(thread.registers.rsp);
+            let has_room = maps.at(sp).is_some_and(|stack| sp.0 - stack.range.start.0 >= STACK_NEEDED);
+            (has_room, thread.tid != process.pid, thread.is_blocked())
+        };
         let (index, thread) =
             process.threads.iter().enumerate().max_by_key(preference).ok_or(Error::Ended)?;
         let mut mask = 0;
@@ -88,8 +96,12 @@ impl<'a> Diverted<'a> {
         let frame = Address(text.0.wrapping_sub(size_of_val(&saved) as u64));
         process.memory.write(frame, bytemuck::cast_slice(&saved))?;
 
-        let (stub, wrote_stub) = place_stub(&process.memory, maps)?;
-        Ok(Self { process, index, mask, stub, wrote_stub, frame, text })
+        let (stub, is_new) = place_stub(&process.memory, maps)?;
+        let may_erase_stub = is_new || {
+            let (contexts, _) = process.contexts(maps, Default::default(), HANDLER_DEPTH);
+            !contexts.iter().any(|context| (stub..stub.plus(STUB_SIZE)).contains(&context.pc))
+        };
+        Ok(Self { process, index, mask, stub, may_erase_stub, frame, text })
     }
 
     pub fn tid(&self) -> Pid {
@@ -117,7 +129,10 @@ impl<'a> Diverted<'a> {
 
     pub fn system_call(&mut self, number: i64, arguments: [u64; 6]) -> Result<u64, Error> {
         match self.run(0, number as u64, arguments, SYSCALL_SIZE as usize)?.rax as i64 {
-            error @ -4095..0 => Err(io::Error::from_raw_os_error(-error as i32).into()),
+            error @ -4095..0 => Err(match -error as i32 {
+                libc::ENOMEM | libc::EMFILE | libc::ENFILE => Error::NotStarted,
+                error => Error::CallRefused(io::Error::from_raw_os_error(error)),
+            }),
             result => Ok(result as u64),
         }
     }
@@ -188,10 +203,20 @@ impl<'a> Diverted<'a> {
 impl Drop for Diverted<'_> {
     fn drop(&mut self) {
         let restored = self.set_mask(self.mask).and_then(|()| self.process.threads[self.index].store());
-        if restored.is_ok() && self.wrote_stub {
+        if restored.is_ok() && self.may_erase_stub {
             let _ = self.memory().write(self.stub, &[0; STUB_SIZE]);
         }
     }
+}
+
+/// Whether a thread that a killed injector diverted has yet to find its way home.
+pub fn is_under_way(process: &Stopped, maps: &Maps) -> bool {
+    process.threads.iter().map(|thread| Address(thread.registers.rip)).any(|pc| {
+        let place = maps.at(pc).map(|mapping| Address(mapping.range.end.0 - STUB_SIZE as u64));
+        place.is_some_and(|place| {
+            pc >= place && process.memory.read(place, STUB_SIZE).is_ok_and(|bytes| bytes == itt_divert_stub)
+        })
+    })
 }
 
 /// Uses the padding at the end of some code, by preference the vDSO's, which is nobody's file.
@@ -200,7 +225,7 @@ fn place_stub(memory: &Memory, maps: &Maps) -> Result<(Address, bool), Error> {
     for mapping in vdso.chain(maps.iter().filter(|mapping| mapping.executable && mapping.inode != 0)) {
         let place = Address(mapping.range.end.0 - STUB_SIZE as u64);
         match memory.read(place, STUB_SIZE) {
-            // A killed injector's, in which a thread may yet be standing.
+            // A killed injector's.
             Ok(bytes) if bytes == itt_divert_stub => return Ok((place, false)),
             Ok(bytes) if bytes == [0; STUB_SIZE] && memory.write(place, &itt_divert_stub).is_ok() => {
                 return Ok((place, true));

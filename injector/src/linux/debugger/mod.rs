@@ -3,6 +3,7 @@
 //!
 //! The injector may be killed at any moment, so each step leaves a process that can run on by itself.
 
+mod anchors;
 mod code;
 mod contexts;
 mod detach;
@@ -23,7 +24,7 @@ use itt_abi::resident::command::{NONE, START};
 pub use detach::detach_all;
 pub use permission::check;
 
-use super::maps::Maps;
+use super::maps::{Address, Maps};
 use super::payload::Libc;
 use super::process::Pid;
 use super::program::{self, Untraceable, WayIn};
@@ -72,6 +73,12 @@ pub enum Error {
     Unstoppable(u32),
     #[error("it is still inside the probes of an earlier itt-inject; let it run, then try again")]
     InProbes,
+    #[error("its loader has not finished starting it; let it run, then try again")]
+    Starting,
+    #[error("a seccomp filter or a security module refuses it a system call ({0}); start it without that")]
+    CallRefused(io::Error),
+    #[error("it is a kernel thread; only programs can be traced")]
+    KernelThread,
     #[error("its threads were not made by a C library, so they cannot be told apart")]
     BareThreads,
     #[error("it could not take in the payload; it may be short of memory or of descriptors")]
@@ -89,37 +96,54 @@ pub fn attach<T>(
     session_of: impl Fn(&T) -> &Session,
 ) -> anyhow::Result<T> {
     let leftovers = resident::leftover_descriptors(pid);
-    let deadline = Instant::now() + PATIENCE;
-    let (mut process, maps) = loop {
-        let mut process = Stopped::stop(pid)?;
-        seccomp::check(&process)?;
-        let mut maps = Maps::read(pid)?;
-        if let Some(resident) = Resident::find(&maps)? {
-            if let Some(injector) = resident.injector(&process.memory)? {
-                return Err(Error::Recorded(injector).into());
-            }
-            // The anchors of a killed injector's hooks stay, since unwinders will be told of them again.
-            if !detach::withdraw(&mut process, &maps, &resident)? {
-                drop(process);
-                anyhow::ensure!(Instant::now() < deadline, Error::InProbes);
-                std::thread::sleep(Duration::from_millis(1));
-                continue;
-            }
-            maps = Maps::read(pid)?;
-        }
-        break (process, maps);
-    };
-    let (begun, resident) = {
-        let mut thread = Diverted::new(&mut process, &maps)?;
-        resident::close_leftovers(&mut thread, &leftovers)?;
+    let (mut process, maps) = stop_when_ready(pid)?;
+    let mut thread = Diverted::new(&mut process, &maps)?;
+    resident::close_leftovers(&mut thread, &leftovers)?;
+    let (descriptor, memory) = thread.create_memory_file(MEMORY_NAME)?;
+    let prepare = || {
         let resident = Resident::find(&maps)?.map_or_else(|| Resident::map(&mut thread), Ok)?;
-        let (descriptor, memory) = thread.create_memory_file(MEMORY_NAME)?;
-        let begun = begin(memory).inspect_err(|_| drop(thread.close(descriptor)))?;
-        start(&mut thread, &resident, session_of(&begun), descriptor)?;
-        (begun, resident)
+        anyhow::Ok((resident, begin(memory)?))
     };
-    code::patch(&mut process, &maps, &resident)?;
+    let (resident, begun) = prepare().inspect_err(|_| drop(thread.close(descriptor)))?;
+    let started = start(&mut thread, &resident, session_of(&begun), descriptor);
+    drop(thread);
+    if let Err(error) = started.and_then(|()| code::patch(&mut process, &maps, &resident)) {
+        drop(process);
+        session_of(&begun).close();
+        let _ = detach::detach(pid);
+        return Err(error.into());
+    }
     Ok(begun)
+}
+
+/// Clears away what a killed injector left, and waits for a process that is only just starting.
+fn stop_when_ready(pid: Pid) -> Result<(Stopped, Maps), Error> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        detach::detach(pid)?;
+        let process = Stopped::stop(pid)?;
+        seccomp::check(&process)?;
+        let maps = Maps::read(pid)?;
+        let Some(obstacle) = passing_obstacle(&process, &maps)? else { return Ok((process, maps)) };
+        if process.by_signal || Instant::now() > deadline {
+            return Err(obstacle);
+        }
+        drop(process);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
+fn passing_obstacle(process: &Stopped, maps: &Maps) -> io::Result<Option<Error>> {
+    let first = &process.threads[0];
+    if first.registers.fs_base == 0 && auxiliary_vector(first.tid)?(libc::AT_BASE) != 0 {
+        return Ok(Some(Error::Starting));
+    }
+    let mut is_occupied = divert::is_under_way(process, maps);
+    if let Some(resident) = Resident::find(maps)? {
+        is_occupied |= resident.shared(&process.memory)?.is_some()
+            || process.threads.iter().any(|thread| resident.code().contains(&Address(thread.registers.rip)));
+    }
+    Ok(is_occupied.then_some(Error::InProbes))
 }
 
 /// Follows a thread through its `exec` of a static program, and brings the payload in before that
@@ -154,10 +178,7 @@ fn start(
     descriptor: u64,
 ) -> Result<(), Error> {
     let live = thread.tid();
-    let auxiliary = std::fs::read(live.proc_path("auxv"))?;
-    let words: Vec<_> = auxiliary.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word)).collect();
-    let value =
-        |wanted| words.as_chunks().0.iter().find(|[key, _]| *key == wanted).map_or(0, |&[_, value]| value);
+    let value = auxiliary_vector(live)?;
     let (libc, static_bias) = match program::inspect_file(&File::open(live.proc_path("exe"))?)? {
         (WayIn::Static, program) => {
             (Libc::Glibc, value(libc::AT_ENTRY).wrapping_sub(program.entry_point().0))
@@ -169,6 +190,12 @@ fn start(
     let arguments =
         [START, value(libc::AT_PHDR), value(libc::AT_PHNUM), descriptor, static_bias, handled_signals(live)];
     if thread.call(resident.entry(), arguments)? == 1 { Ok(()) } else { Err(Error::NotStarted) }
+}
+
+/// A function that looks up a value, and gives 0 for one that is missing.
+fn auxiliary_vector(thread: Pid) -> io::Result<impl Fn(u64) -> u64> {
+    let entries: Vec<[u64; 2]> = bytemuck::pod_collect_to_vec(&std::fs::read(thread.proc_path("auxv"))?);
+    Ok(move |wanted| entries.iter().find(|[key, _]| *key == wanted).map_or(0, |&[_, value]| value))
 }
 
 fn handled_signals(thread: Pid) -> u64 {

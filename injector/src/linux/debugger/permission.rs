@@ -16,6 +16,7 @@ pub fn check(pid: Pid) -> Result<(), Error> {
         None => Err(Error::NoProcess),
         Some(process) if process != pid.0 => Err(Error::Thread(process)),
         _ if live.status().is_dead() => Err(Error::Zombie),
+        _ if live.status().number("Kthread") == Some(1) => Err(Error::KernelThread),
         _ => {
             let file = File::open(live.proc_path("exe")).map_err(|error| explain(pid, error))?;
             program::inspect_file(&file)?;

@@ -5,7 +5,7 @@ use std::io;
 use std::mem::offset_of;
 use std::ops::Range;
 
-use itt_abi::resident::{self as abi, ANCHOR_BITS, ANCHOR_RETURN, ANCHOR_SIZE, Config, MAX_MODULES};
+use itt_abi::resident::{self as abi, Config, MAX_MODULES};
 use itt_abi::{PAGE_SIZE, Shared};
 
 use super::Error;
@@ -77,11 +77,21 @@ impl Resident {
         memory.write(self.address().plus(offset_of!(abi::Resident, dormant)), &1u32.to_ne_bytes())
     }
 
+    pub fn wake(&self, memory: &Memory) -> io::Result<()> {
+        memory.write(self.address().plus(offset_of!(abi::Resident, dormant)), &0u32.to_ne_bytes())
+    }
+
+    /// The shared memory, unless the payload has given up all that it took.
+    pub fn shared(&self, memory: &Memory) -> io::Result<Option<Address>> {
+        let address = memory.word(self.address().plus(offset_of!(abi::Resident, shared)))?;
+        Ok((address != 0).then_some(Address(address)))
+    }
+
     /// The injector that is recording the process, if one is.
     pub fn injector(&self, memory: &Memory) -> io::Result<Option<u32>> {
         let expected =
             memory.word(self.address().plus(offset_of!(abi::Resident, config.injector_tid)))? as u32;
-        let shared = Address(memory.word(self.address().plus(offset_of!(abi::Resident, shared)))?);
+        let Some(shared) = self.shared(memory)? else { return Ok(None) };
         let present = memory.word(shared.plus(offset_of!(Shared, injector)));
         Ok(present.is_ok_and(|word| word as u32 == expected).then_some(expected))
     }
@@ -104,14 +114,10 @@ impl Resident {
         Ok(in_use.filter_map(read).collect())
     }
 
-    /// A function that gives, for the return address of an anchored call, where the real one is kept.
-    pub fn anchors(&self, memory: &Memory) -> io::Result<impl Fn(u64) -> Option<Address> + use<>> {
+    /// The address of the anchors, and that of the return addresses that they stand for.
+    pub fn anchor_tables(&self, memory: &Memory) -> io::Result<[Address; 2]> {
         let tables = memory.words(self.address().plus(offset_of!(abi::Resident, anchors)), 2)?;
-        Ok(move |word: u64| {
-            let offset = word.wrapping_sub(tables[0]);
-            let is_anchor = offset < ANCHOR_SIZE << ANCHOR_BITS && offset % ANCHOR_SIZE == ANCHOR_RETURN;
-            is_anchor.then(|| Address(tables[1]).plus(8 * (offset / ANCHOR_SIZE) as usize))
-        })
+        Ok([Address(tables[0]), Address(tables[1])])
     }
 }
 

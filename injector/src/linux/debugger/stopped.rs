@@ -16,7 +16,7 @@ pub const RESTARTS: std::ops::RangeInclusive<i64> = -516..=-512;
 pub const RESTART_BY_BLOCK: i64 = -516;
 
 /// The calls that fail with EINTR after any stop, though nothing has happened and they can be made again.
-const REPEATABLE: [i64; 17] = {
+const REPEATABLE: [i64; 22] = {
     use libc::*;
     [
         SYS_epoll_wait,
@@ -26,16 +26,21 @@ const REPEATABLE: [i64; 17] = {
         SYS_semop,
         SYS_semtimedop,
         SYS_io_getevents,
+        SYS_io_uring_enter,
+        SYS_connect,
+        SYS_sendfile,
         SYS_accept,
         SYS_accept4,
         SYS_read,
         SYS_readv,
         SYS_recvfrom,
         SYS_recvmsg,
+        SYS_recvmmsg,
         SYS_write,
         SYS_writev,
         SYS_sendto,
         SYS_sendmsg,
+        SYS_sendmmsg,
     ]
 };
 
@@ -93,57 +98,76 @@ impl Stopped {
         let mut seen = rustc_hash::FxHashSet::default();
         // A thread may be creating another as it stops, so look until there is no new one.
         loop {
-            let mut waiting = Vec::new();
+            let (mut waiting, mut refusal) = (Vec::new(), None);
             let new: Vec<_> = pid.threads().into_iter().filter(|&tid| seen.insert(tid)).map(Pid).collect();
             for &tid in &new {
                 match seize(tid) {
                     Ok(()) => waiting.push(tid),
                     Err(_) if tid.status().is_dead() => {}
-                    Err(error) => return Err(permission::explain(tid, error)),
+                    Err(error) => refusal = Some(permission::explain(tid, error)),
                 }
             }
+            // Also after a refusal: only a thread that has stopped can be let go.
             process.await_stops(waiting)?;
-            if new.is_empty() {
-                return if process.threads.is_empty() { Err(Error::Ended) } else { Ok(process) };
+            if let Some(refusal) = refusal {
+                return Err(refusal);
+            } else if new.is_empty() {
+                let thread = process.threads.first().ok_or(Error::Ended)?;
+                // It may have run another program while it was being stopped.
+                process.memory = Memory::open(thread.tid)?;
+                return Ok(process);
             }
         }
     }
 
+    /// Looks at all in turn, since one in `exec` stops only once the ends of the others have been seen.
     fn await_stops(&mut self, mut waiting: Vec<Pid>) -> Result<(), Error> {
         let started = Instant::now();
-        while let Some(&tid) = waiting.last() {
-            match wait(Some(tid), libc::WNOHANG)? {
-                Some((_, Stop::Interrupted { by_signal })) => {
-                    self.by_signal |= by_signal;
-                    let mut thread = Thread::new(tid)?;
-                    let Registers { rax, orig_rax, .. } = &mut thread.registers;
-                    if !by_signal
-                        && *rax as i64 == -i64::from(libc::EINTR)
-                        && REPEATABLE.contains(&(*orig_rax as i64))
-                    {
-                        *rax = RESTART_UNLESS_HANDLED as u64;
-                        thread.store()?;
-                    }
-                    self.threads.push(thread);
-                }
-                // The thread takes its signal, and stops again before the handler's first instruction.
-                Some((_, stop @ (Stop::Signal(_) | Stop::SystemCall | Stop::Event))) => {
-                    let _ = plain(libc::PTRACE_INTERRUPT, tid, 0)
-                        .and_then(|()| resume(libc::PTRACE_CONT, tid, &stop));
-                    continue;
-                }
-                Some((_, Stop::Ended)) => {}
+        loop {
+            for tid in std::mem::take(&mut waiting) {
                 // A first thread that has exited is not reported while others run.
-                None if started.elapsed() > Duration::from_millis(1) && tid.status().is_dead() => {}
-                None if started.elapsed() > PATIENCE => return Err(Error::Unstoppable(tid.0)),
-                None => {
-                    std::thread::sleep(Duration::from_micros(10));
-                    continue;
+                let is_gone = || started.elapsed() > Duration::from_millis(1) && tid.status().is_dead();
+                if !self.has_stopped(tid)? && !(tid == self.pid && is_gone()) {
+                    waiting.push(tid);
                 }
             }
-            waiting.pop();
+            match waiting.first() {
+                None => return Ok(()),
+                Some(tid) if started.elapsed() > PATIENCE => return Err(Error::Unstoppable(tid.0)),
+                Some(_) => std::thread::sleep(Duration::from_micros(10)),
+            }
+            if started.elapsed() > Duration::from_millis(10) {
+                self.threads.retain(|thread| {
+                    !matches!(wait(Some(thread.tid), libc::WNOHANG), Ok(Some((_, Stop::Ended))))
+                });
+            }
         }
-        Ok(())
+    }
+
+    /// Also true if it has ended.
+    fn has_stopped(&mut self, tid: Pid) -> io::Result<bool> {
+        match wait(Some(tid), libc::WNOHANG)? {
+            Some((_, Stop::Interrupted { by_signal })) => {
+                self.by_signal |= by_signal;
+                // It may have been killed just now.
+                let Ok(mut thread) = Thread::new(tid) else { return Ok(false) };
+                let Registers { rax, orig_rax, .. } = &mut thread.registers;
+                let gave_up = *rax as i64 == -i64::from(libc::EINTR) && REPEATABLE.contains(&(*orig_rax as i64));
+                if gave_up && !by_signal {
+                    *rax = RESTART_UNLESS_HANDLED as u64;
+                    thread.store()?;
+                }
+                self.threads.push(thread);
+                Ok(true)
+            }
+            // The thread takes its signal, and stops again before the handler's first instruction.
+            Some((_, stop @ (Stop::Signal(_) | Stop::SystemCall | Stop::Event))) => {
+                let _ = plain(libc::PTRACE_INTERRUPT, tid, 0).and_then(|()| resume(libc::PTRACE_CONT, tid, &stop));
+                Ok(false)
+            }
+            Some((_, Stop::Ended)) => Ok(true),
+            None => Ok(false),
+        }
     }
 
     /// Returns nothing if the `exec` fails. The calling thread must have no children.
