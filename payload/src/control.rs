@@ -16,6 +16,8 @@ pub struct Conversation {
     session: Session,
     mailbox: &'static Mailbox,
     length: usize,
+    /// Memory for trampolines that no module has adopted yet.
+    unadopted: Option<(u64, u64)>,
     _signals: sys::BlockedSignals,
 }
 
@@ -27,7 +29,7 @@ impl Conversation {
         while session.is_live() {
             for mailbox in &session.shared.mailboxes {
                 if mailbox.owner.compare_exchange(0, pid, Acquire, Relaxed).is_ok() {
-                    return Some(Self { session, mailbox, length: 0, _signals });
+                    return Some(Self { session, mailbox, length: 0, unadopted: None, _signals });
                 }
             }
             let owner = &session.shared.mailboxes[0].owner;
@@ -85,6 +87,14 @@ impl Conversation {
         self.mailbox.turn.store(turn, Release);
     }
 
+    /// The injector has given up on a module, or been killed.
+    fn unmap_unadopted(&mut self) {
+        if let Some((address, length)) = self.unadopted.take() {
+            // SAFETY: no patch leads there before the adoption.
+            unsafe { sys::unmap(address, length) };
+        }
+    }
+
     /// Results overwrite the start of the batch, which has been read by then.
     fn run_batch(&mut self) -> Result<(), Errno> {
         let mailbox = self.mailbox;
@@ -118,11 +128,16 @@ impl Conversation {
                 from_raw_parts(patch.address as *const u8, patch.original.len()) == patch.original
             };
             match code {
-                op::MAP => sys::map_at(address, length)?,
+                op::MAP => {
+                    self.unmap_unadopted();
+                    sys::map_at(address, length)?;
+                    self.unadopted = Some((address as u64, length as u64));
+                }
                 op::MAKE_WRITABLE => sys::protect(address, length, Protection::Write)?,
                 op::MAKE_EXECUTABLE => sys::protect(address, length, Protection::Execute)?,
                 op::WRITE => address.copy_from_nonoverlapping(data, length),
                 op::ADOPT if block().patches().all(is_unpatched) => {
+                    self.unadopted.take_if(|(start, _)| *start == address as u64);
                     modules::adopt_trampolines(argument, block())
                 }
                 op::PATCH => block().patches().for_each(|patch| {
@@ -142,6 +157,7 @@ impl Conversation {
 
 impl Drop for Conversation {
     fn drop(&mut self) {
+        self.unmap_unadopted();
         self.mailbox.turn.store(turn::IDLE, Relaxed);
         self.mailbox.owner.store(0, Release);
     }
