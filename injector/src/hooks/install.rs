@@ -153,9 +153,12 @@ impl Installer {
             running.filter_map(|module| self.open(maps, module.inside)?.ok()).collect()
         });
         if announcement.stopped && jobs.iter().all(|job| job.request.lookups.is_empty()) {
-            let reason =
-                "it ends in a jump that exceptions could not cross, since the program's unwinder is nameless";
-            for job in jobs.iter_mut().filter(|job| job.file.module.may_hold_unwinder()) {
+            let reason = "it ends in a jump that exceptions could not cross, since the C library's symbols are missing";
+            // Only a static program can be known to have no unwinder.
+            for job in jobs
+                .iter_mut()
+                .filter(|job| !job.file.module.is_static() || job.file.module.may_hold_unwinder())
+            {
                 self.refuse_where(job, |placed| placed.anchored.then(|| reason.into()));
             }
         }
