@@ -47,7 +47,8 @@ impl Mapping {
         let mut text = |skip| str::from_utf8(fields.nth(skip)?).ok();
         let (start, end) = text(0)?.split_once('-')?;
         let address = |digits| u64::from_str_radix(digits, 16).ok().map(Address);
-        let [writable, executable] = text(0).map(|access| ['w', 'x'].map(|letter| access.contains(letter)))?;
+        let [writable, executable] =
+            text(0).map(|access| ['w', 'x'].map(|letter| access.contains(letter)))?;
         let inode = text(2)?.parse().ok()?;
         let path = OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()).into();
         Some(Self { range: address(start)?..address(end)?, writable, executable, inode, path })

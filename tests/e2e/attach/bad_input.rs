@@ -79,7 +79,9 @@ pub fn assert_another_users_process_is_refused() {
     let argv: &[&str] = if is_root() { &["cat"] } else { &["su", "root", "-c", "true"] };
     let other = Running::start(scratch.command(argv).stdin(Stdio::piped()));
     let owner = || std::fs::metadata(format!("/proc/{}/mem", other.pid())).expect("a process").uid();
-    wait_until("it belongs to root", || owner() == 0 && status_field(other.pid(), "Name").as_deref() == Some(argv[0]));
+    wait_until("it belongs to root", || {
+        owner() == 0 && status_field(other.pid(), "Name").as_deref() == Some(argv[0])
+    });
     assert_refused_to(&scratch, user, other.pid(), &["another user", "as root"]);
     assert!(!other.has_ended());
 }

@@ -54,7 +54,8 @@ fn a_later_attach_has_other_rules_and_reuses_the_payload() {
     let mut target = Target::start(&[&rounds()]);
     record_a_round(&mut target);
     let first = target.state();
-    let tool = target.attach_rules("[[frame]]\nfunction = 'tail_target'\n[[task]]\nfunction = 'pthread_create'");
+    let tool =
+        target.attach_rules("[[frame]]\nfunction = 'tail_target'\n[[task]]\nfunction = 'pthread_create'");
     target.advance();
     let report = target.detach(tool).report();
     assert_eq!((report.frames[0].count, report.calls("pthread_create")), (200, 1));
@@ -80,8 +81,9 @@ fn a_killed_injector_is_cleaned_up_after() {
 fn a_stopped_process_stays_stopped() {
     let mut target = Target::start(&[&rounds()]);
     let (before, pid) = (target.state(), target.pid);
-    let await_stop =
-        || wait_until("it is stopped", || status_field(pid, "State").is_some_and(|state| state.starts_with('T')));
+    let await_stop = || {
+        wait_until("it is stopped", || status_field(pid, "State").is_some_and(|state| state.starts_with('T')))
+    };
     target.running.signal(Signal::STOP);
     await_stop();
     let tool = target.attach(&SHAPES);

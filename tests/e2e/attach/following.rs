@@ -8,7 +8,8 @@ use super::{Target, plugin};
 fn record_family(more_options: &[&str]) -> [usize; 2] {
     let static_copy = Program::new("attach/family.c").flags("-static -DCHILD_ONLY").build();
     let mut target = Target::start(&[&build("attach/family.c"), &plugin(), &static_copy]);
-    let tool = target.attach(&[&["--strict", "--task", "do_work", "--task", "plugin_work"], more_options].concat());
+    let tool =
+        target.attach(&[&["--strict", "--task", "do_work", "--task", "plugin_work"], more_options].concat());
     target.advance();
     let names = ["forked", "dynamic", "static"];
     let children = names.map(|name| target.running.await_checkpoint(name));

@@ -30,7 +30,8 @@ fn sleep_up_to(limit: Duration) {
 }
 
 fn stress(argv: &[&str]) {
-    let cycles = std::env::var("ITT_ATTACH_CYCLES").map_or(40, |text| text.parse().expect("a number of cycles"));
+    let cycles =
+        std::env::var("ITT_ATTACH_CYCLES").map_or(40, |text| text.parse().expect("a number of cycles"));
     let target = Target::start(argv);
     let mut original = target.state();
     original.code.retain(|(_, name), _| !name.contains("libplugin"));

@@ -39,7 +39,13 @@ pub struct Anchors {
 impl Anchors {
     pub fn of(resident: &Resident, memory: &Memory) -> io::Result<Self> {
         let [first, table] = resident.anchor_tables(memory)?;
-        Ok(Self { first, table, slots: Default::default(), unsettled: Default::default(), is_first_look: true })
+        Ok(Self {
+            first,
+            table,
+            slots: Default::default(),
+            unsettled: Default::default(),
+            is_first_look: true,
+        })
     }
 
     pub fn were_used(&self, memory: &Memory) -> bool {
@@ -81,11 +87,14 @@ impl Anchors {
         let pagemap = File::open(pid.live_thread().proc_path("pagemap"))?;
         let deadline = Instant::now() + PATIENCE;
         let anonymous = maps.iter().filter(|mapping| mapping.writable && mapping.inode == 0);
-        let mut ranges: Vec<_> = anonymous.map(|mapping| mapping.range.start.0..mapping.range.end.0).collect();
+        let mut ranges: Vec<_> =
+            anonymous.map(|mapping| mapping.range.start.0..mapping.range.end.0).collect();
         ranges.sort_by_key(|range| range.end - range.start);
         let pieces = ranges.into_iter().flat_map(|range| {
             let end = range.end;
-            range.step_by(PAGES_AT_ONCE * PAGE_SIZE).map(move |start| (start, (end - start) as usize / PAGE_SIZE))
+            range
+                .step_by(PAGES_AT_ONCE * PAGE_SIZE)
+                .map(move |start| (start, (end - start) as usize / PAGE_SIZE))
         });
         for (start, pages) in pieces.take_while(|_| Instant::now() < deadline) {
             // Reading the others would give them page tables.

@@ -38,7 +38,8 @@ pub fn unpatch(process: &mut Stopped, contexts: &mut [Context], block: Block) ->
     };
     for context in contexts.iter_mut() {
         // The patch may have been removed before, and the thread be in the program's own instructions.
-        if let Some(patch) = holding(&patches, context.pc).filter(|patch| holds(process, patch, patch.bytes)) {
+        if let Some(patch) = holding(&patches, context.pc).filter(|patch| holds(process, patch, patch.bytes))
+        {
             process.redirect(context, Address(patch.restart))?;
         }
     }

@@ -58,10 +58,12 @@ impl Stopped {
                     if is_signal_frame(frame, at) {
                         let translated = payload.contains(&Address(frame[RESTORER]));
                         let used = [(TRUE_PC, translated), (PC, !translated || frame[PC] != frame[SHOWN_PC])];
-                        contexts.extend(used.into_iter().filter(|&(_, used)| used).map(|(word, _)| Context {
-                            pc: Address(frame[word]),
-                            thread: index,
-                            saved_at: Some(at.plus(8 * word)),
+                        contexts.extend(used.into_iter().filter(|&(_, used)| used).map(|(word, _)| {
+                            Context {
+                                pc: Address(frame[word]),
+                                thread: index,
+                                saved_at: Some(at.plus(8 * word)),
+                            }
                         }));
                         // The handler may be on an alternate stack.
                         pending.extend(

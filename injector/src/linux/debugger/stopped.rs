@@ -152,7 +152,8 @@ impl Stopped {
                 // It may have been killed just now.
                 let Ok(mut thread) = Thread::new(tid) else { return Ok(false) };
                 let Registers { rax, orig_rax, .. } = &mut thread.registers;
-                let gave_up = *rax as i64 == -i64::from(libc::EINTR) && REPEATABLE.contains(&(*orig_rax as i64));
+                let gave_up =
+                    *rax as i64 == -i64::from(libc::EINTR) && REPEATABLE.contains(&(*orig_rax as i64));
                 if gave_up && !by_signal {
                     *rax = RESTART_UNLESS_HANDLED as u64;
                     thread.store()?;
@@ -162,7 +163,8 @@ impl Stopped {
             }
             // The thread takes its signal, and stops again before the handler's first instruction.
             Some((_, stop @ (Stop::Signal(_) | Stop::SystemCall | Stop::Event))) => {
-                let _ = plain(libc::PTRACE_INTERRUPT, tid, 0).and_then(|()| resume(libc::PTRACE_CONT, tid, &stop));
+                let _ = plain(libc::PTRACE_INTERRUPT, tid, 0)
+                    .and_then(|()| resume(libc::PTRACE_CONT, tid, &stop));
                 Ok(false)
             }
             Some((_, Stop::Ended)) => Ok(true),
