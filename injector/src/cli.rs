@@ -31,6 +31,8 @@ pub struct Cli {
 pub enum Command {
     /// Show what the rules match in a program, without running it
     Check(commands::check::Options),
+    /// Sample a run of a program, and draft a rules file for it
+    Suggest(commands::suggest::Options),
     /// List the functions of a program and its libraries
     Symbols(commands::symbols::Options),
     /// Show the functions and frames of a trace
@@ -72,6 +74,9 @@ pub struct Record {
     /// Finish the trace after this long, such as 10s; the program runs on
     #[arg(long, value_name = "TIME", value_parser = itt_rules::parse_duration)]
     pub duration: Option<Duration>,
+    /// Sample call stacks too, this many times a second [default: 1000, or 250 without perf events]
+    #[arg(long, value_name = "HZ", require_equals = true, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub sample: Option<Option<u32>>,
     /// The program to run, and its arguments
     #[arg(value_name = "PROGRAM", required_unless_present = "pid", trailing_var_arg = true)]
     pub program: Vec<OsString>,

@@ -7,7 +7,9 @@ mod hooks;
 mod linux;
 mod output;
 mod record;
+mod sampling;
 mod server;
+mod stacks;
 mod sync;
 
 use std::process::ExitCode;
@@ -29,6 +31,7 @@ fn main() -> ExitCode {
         None => commands::record::run(&cli.record),
         Some(Command::Check(options)) => commands::check::run(&options),
         Some(Command::Symbols(options)) => commands::symbols::run(&options),
+        Some(Command::Suggest(options)) => commands::suggest::run(&options),
         Some(Command::Report(options)) => commands::report::run(&options),
     };
     outcome.unwrap_or_else(|error| {

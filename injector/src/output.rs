@@ -22,8 +22,7 @@ pub struct Output {
 impl Output {
     /// `inputs` are files that must not be overwritten.
     pub fn at(path: &Path, inputs: &[&Path]) -> anyhow::Result<Self> {
-        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        if identity(path).is_some() && inputs.iter().any(|input| identity(input) == identity(path)) {
+        if inputs.iter().any(|input| is_same_file(path, input)) {
             bail!("the trace would overwrite {}, which this run reads; give -o another name", path.display());
         }
         let existing = || OpenOptions::new().write(true).create(true).truncate(false).mode(MODE).open(path);
@@ -40,17 +39,8 @@ impl Output {
 
     pub fn named_after(program: &str) -> anyhow::Result<Self> {
         let stem = format!("{program}-{}", jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S"));
-        let mut number = 1;
-        loop {
-            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
-            match Self::create(format!("{stem}{suffix}.{EXTENSION}").into()) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-                created => {
-                    return created
-                        .context("cannot write a trace in this folder; choose another place with -o");
-                }
-            }
-        }
+        first_unused(&stem, EXTENSION, Self::create)
+            .context("cannot write a trace in this folder; choose another place with -o")
     }
 
     fn create(path: PathBuf) -> io::Result<Self> {
@@ -77,6 +67,27 @@ impl Output {
             let _ = self.file.set_permissions(Permissions::from_mode(MODE));
         }
         self.file.try_clone()
+    }
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(one).is_some() && identity(one) == identity(other)
+}
+
+/// Tries `STEM.EXTENSION`, `STEM-2.EXTENSION` and so on, until `create` finds that one does not exist yet.
+pub fn first_unused<T>(
+    stem: &str,
+    extension: &str,
+    create: impl Fn(PathBuf) -> io::Result<T>,
+) -> io::Result<T> {
+    let mut number = 1;
+    loop {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        match create(format!("{stem}{suffix}.{extension}").into()) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            created => return created,
+        }
     }
 }
 

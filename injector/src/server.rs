@@ -21,6 +21,7 @@ use crate::linux::process::{Pid, Watch};
 use crate::linux::session::{self, Session};
 use crate::linux::{debugger, program};
 use crate::record::round::Notice;
+use crate::stacks::Spaces;
 use crate::sync::lock;
 
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_millis(100);
@@ -38,15 +39,18 @@ pub struct Server {
     pub installer: Installer,
     starting: Mutex<FxHashMap<Pid, Starting>>,
     following: AtomicBool,
+    /// Kept up to date if stacks will be unwound.
+    spaces: Option<Arc<Spaces>>,
 }
 
 impl Server {
-    pub fn start(session: Arc<Session>, installer: Installer) -> Arc<Self> {
+    pub fn start(session: Arc<Session>, installer: Installer, spaces: Option<Arc<Spaces>>) -> Arc<Self> {
         let server = Arc::new(Self {
             session,
             installer,
             starting: Mutex::default(),
             following: AtomicBool::new(true),
+            spaces,
         });
         let listening = server.clone();
         thread::spawn(move || listening.listen());
@@ -67,6 +71,11 @@ impl Server {
     pub fn is_expecting(&self) -> bool {
         self.settle(|starting| starting.watch.has_ended());
         lock(&self.starting).values().any(|starting| starting.obstacle.is_none())
+    }
+
+    /// Whether the process has begun an `exec` whose outcome is not known yet.
+    pub fn is_starting(&self, pid: Pid) -> bool {
+        lock(&self.starting).contains_key(&pid)
     }
 
     /// Names the programs that never reported in.
@@ -138,6 +147,7 @@ impl Server {
                     self.started(pid, &announcement);
                 }
                 self.install(&mut conversation, &announcement);
+                self.spaces.iter().for_each(|spaces| drop(spaces.read(pid)));
             }
             (request::EXEC, &[tid, folder, reachable, ref path @ ..]) if self.following.load(Acquire) => {
                 let path = bytemuck::cast_slice(path).split(|&byte| byte == 0).next().unwrap_or_default();

@@ -7,7 +7,7 @@ mod elf;
 mod name;
 
 pub use code::{Code, FrameRow, Offset, ReturnSlot, Unit, UnwindInfo};
-pub use elf::{Function, Layout, Module};
+pub use elf::{CallerRule, Function, Layout, Module, Registers, UnwindTable};
 pub use name::{Name, Role};
 
 #[derive(Debug, thiserror::Error)]

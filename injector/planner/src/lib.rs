@@ -8,6 +8,7 @@
 #![forbid(unsafe_code)]
 
 mod listing;
+mod paths;
 mod plan;
 mod reach;
 mod regions;
@@ -21,9 +22,11 @@ use itt_abi::probes::Routine;
 use itt_abi::scripts::{MAX_SAVED, MAX_WORDS};
 use itt_symbols::Offset;
 
+pub use paths::Successors;
 pub use plan::Plan;
 pub use script::{Item, Script, body_length, mask_words, text_extent};
 pub use survey::Survey;
+pub use x86_64::calls;
 pub use x86_64::link::Trampolines;
 
 /// What is wanted of one module.

@@ -31,7 +31,7 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
 
 fn check(options: &Options) -> anyhow::Result<ExitCode> {
     let name = options.program.file_name().unwrap_or_default().to_string_lossy();
-    let rules = Arc::new(super::load_rules(&options.rules, &name)?);
+    let rules = Arc::new(super::load_rules(&options.rules, &name, false)?);
     let (sender, notices) = crossbeam_channel::unbounded();
     let installer = Installer::new(rules.clone(), Catalog::new(sender));
     let hooks = installer.preview(&libraries::modules_of(&options.program)?)?;

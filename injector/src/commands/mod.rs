@@ -3,6 +3,7 @@
 pub mod check;
 pub mod record;
 pub mod report;
+pub mod suggest;
 pub mod symbols;
 
 use std::fs::File;
@@ -13,7 +14,7 @@ use itt_rules::{Loader, RuleSet, limits};
 use crate::cli::RuleOptions;
 
 /// Rules from the command line go in `domain`.
-fn load_rules(options: &RuleOptions, domain: &str) -> anyhow::Result<RuleSet> {
+fn load_rules(options: &RuleOptions, domain: &str, may_be_empty: bool) -> anyhow::Result<RuleSet> {
     let mut loader = Loader::new(|path| {
         let mut bytes = Vec::new();
         File::open(path)?.take(limits::FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
@@ -23,8 +24,8 @@ fn load_rules(options: &RuleOptions, domain: &str) -> anyhow::Result<RuleSet> {
     options.task.iter().for_each(|pattern| loader.add_task(pattern, domain));
     let rules = loader.finish()?;
     anyhow::ensure!(
-        !rules.rules.is_empty(),
-        "there are no rules; name functions with --rules FILE, --task or --frame"
+        may_be_empty || !rules.rules.is_empty(),
+        "there are no rules; name functions with --rules FILE, --task or --frame, or use --sample"
     );
     let within = rules.rules.iter().filter(|rule| rule.within.is_some()).count();
     anyhow::ensure!(

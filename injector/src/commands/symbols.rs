@@ -27,6 +27,7 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
     let rules = super::load_rules(
         &RuleOptions { task: vec![options.pattern.clone()], ..RuleOptions::default() },
         "symbols",
+        false,
     )?;
     let installer = Installer::new(Arc::new(rules), Catalog::new(crossbeam_channel::unbounded().0));
     for file in installer

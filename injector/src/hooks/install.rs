@@ -184,14 +184,7 @@ impl Installer {
     ) -> io::Result<Job> {
         let mut job = Job { bias, request: file.base_request.clone(), hooks: Vec::new(), file };
         let file = &job.file;
-        let obstacle = match &file.module {
-            module if module.is_go() => Some("it is Go code, whose stacks move"),
-            module if module.relocates_code() => {
-                Some("the loader writes into its code; it was built without -fPIC")
-            }
-            _ => None,
-        };
-        if let Some(reason) = obstacle {
+        if let Some(reason) = obstacle(&file.module) {
             file.matches.iter().for_each(|found| self.catalog.refuse(&file.name, &found.symbol, &reason));
             job.request = Request::default();
             return Ok(job);
@@ -295,5 +288,16 @@ impl Installer {
                 "there is no room to watch all its unwinding and system calls, so some may be missed";
             self.catalog.refuse(&job.file.name, ANY_FUNCTION, &reason);
         }
+    }
+}
+
+/// Why none of the module's functions can be hooked, if that is so.
+pub fn obstacle(module: &itt_symbols::Module) -> Option<&'static str> {
+    match module {
+        module if module.is_go() => Some("it is Go code, whose stacks move"),
+        module if module.relocates_code() => {
+            Some("the loader writes into its code; it was built without -fPIC")
+        }
+        _ => None,
     }
 }

@@ -21,7 +21,8 @@ use itt_symbols::Role;
 use program::Reader;
 
 pub use catalog::Catalog;
-pub use install::{Announcement, Installer, Loaded};
+pub use install::{Announcement, Installer, Loaded, obstacle};
+pub use types::Types;
 
 /// One function of one file, with the rules that apply to it. It is the same in every process.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -54,7 +54,7 @@ impl Clock {
     }
 }
 
-fn boot_time() -> Timestamp {
+pub fn boot_time() -> Timestamp {
     let now = clock_gettime(ClockId::Boottime);
     Timestamp(now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64)
 }

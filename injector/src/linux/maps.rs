@@ -32,6 +32,7 @@ pub struct Mapping {
     pub range: Range<Address>,
     pub writable: bool,
     pub executable: bool,
+    pub file_offset: u64,
     pub inode: u64,
     /// A path, a name such as `[stack]`, or empty.
     pub path: PathBuf,
@@ -49,9 +50,10 @@ impl Mapping {
         let address = |digits| u64::from_str_radix(digits, 16).ok().map(Address);
         let [writable, executable] =
             text(0).map(|access| ['w', 'x'].map(|letter| access.contains(letter)))?;
-        let inode = text(2)?.parse().ok()?;
+        let file_offset = address(text(0)?)?.0;
+        let inode = text(1)?.parse().ok()?;
         let path = OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()).into();
-        Some(Self { range: address(start)?..address(end)?, writable, executable, inode, path })
+        Some(Self { range: address(start)?..address(end)?, writable, executable, file_offset, inode, path })
     }
 }
 

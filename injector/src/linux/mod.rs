@@ -12,6 +12,7 @@ pub mod maps;
 pub mod payload;
 pub mod process;
 pub mod program;
+pub mod sampling;
 pub mod session;
 pub mod supervise;
 mod witness;

@@ -15,7 +15,7 @@ use itt_abi::resident::Config;
 
 use super::maps::Address;
 
-const FILE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libitt_payload.so"));
+pub const FILE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libitt_payload.so"));
 const RELOCATION_SIZE: usize = 24;
 
 /// The C library that a program is linked with.

@@ -83,6 +83,11 @@ impl Status {
         self.field(name)?.parse().ok()
     }
 
+    /// A set of signals, with signal `n` in bit `n - 1`.
+    pub fn signals(&self, name: &str) -> u64 {
+        self.field(name).and_then(|set| u64::from_str_radix(set, 16).ok()).unwrap_or(0)
+    }
+
     pub fn is_stopped(&self) -> bool {
         self.field("State").is_some_and(|state| state.starts_with('T'))
     }

@@ -14,6 +14,7 @@ use crate::sync::lock;
 
 /// The injector's own faults, which it must not block.
 const FAULTS: [c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE];
+const STOPS: [c_int; 4] = [libc::SIGSTOP, libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU];
 const INTERRUPTS: [c_int; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
 
 pub struct Supervisor {
@@ -56,7 +57,9 @@ impl Supervisor {
                 0 if left == Some(Duration::ZERO) => return Ok(None),
                 0 => take_signal(&self.blocked, left).iter().for_each(|signal| self.relay(signal, program)),
                 _ => match ExitStatus::from_raw(raw).stopped_signal() {
-                    Some(signal) => self.stop_with(program, signal),
+                    Some(signal) if STOPS.contains(&signal) => self.stop_with(program, signal),
+                    // The sampler has stopped it.
+                    Some(_) => {}
                     None => return Ok(Some(ExitStatus::from_raw(raw))),
                 },
             }

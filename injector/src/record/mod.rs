@@ -26,6 +26,8 @@ use itt_trace::Writer;
 
 use crate::hooks::HookId;
 use crate::linux::session::Session;
+use crate::sampling::{Sampler, Source};
+use crate::stacks::Spaces;
 use collector::Collector;
 use recorder::Recorder;
 use round::Notice;
@@ -39,6 +41,7 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(250);
 
 pub struct Recording {
     stop: Arc<AtomicBool>,
+    sampler: Option<Sampler>,
     collector: JoinHandle<()>,
     recorder: JoinHandle<Outcome>,
 }
@@ -57,6 +60,7 @@ impl Recording {
         start: Reading,
         rules: Arc<RuleSet>,
         notices: Receiver<Notice>,
+        (spaces, source): (Arc<Spaces>, Option<Box<dyn Source>>),
         sink: (Writer, Summary),
         folder: PathBuf,
     ) -> Self {
@@ -64,12 +68,15 @@ impl Recording {
         let stop = Arc::new(AtomicBool::new(false));
         let stopping = stop.clone();
         let collector = thread::spawn(move || collect(&session, &notices, producer, &stopping));
-        let recorder = thread::spawn(move || record(Recorder::new(rules, start, sink), &consumer));
-        Self { stop, collector, recorder }
+        let (sampler, batches) = source.map(|source| Sampler::start(source, spaces.clone())).unzip();
+        let recorder =
+            thread::spawn(move || record(Recorder::new(rules, start, spaces, batches, sink), &consumer));
+        Self { stop, sampler, collector, recorder }
     }
 
     /// Takes what has been written so far. The calls that are open then will be unfinished.
     pub fn stop(self) -> Finishing {
+        drop(self.sampler);
         self.stop.store(true, Release);
         Finishing { collected: self.collector.join(), recorder: self.recorder }
     }

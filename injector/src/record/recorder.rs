@@ -1,5 +1,7 @@
 //! Keeps track of processes and threads, and hands each record to whatever it concerns.
 
+mod samples;
+
 use std::sync::Arc;
 
 use itt_abi::events::{Record, kind};
@@ -14,6 +16,9 @@ use super::round::{ImageId, Notice, Round, WriterId};
 use super::timeline::{Reading, Ticks, Timeline};
 use crate::hooks::HookId;
 use crate::linux::process::Pid;
+use crate::sampling::{Batch, ThreadId};
+use crate::stacks::Spaces;
+use samples::Samples;
 
 pub struct Recorder<S> {
     merger: Merger,
@@ -32,12 +37,14 @@ struct State<S> {
     /// The threads that have exited in this round.
     exited: Vec<WriterId>,
     gaps: Vec<Gap>,
+    samples: Samples,
+    spaces: Arc<Spaces>,
 }
 
 struct Process {
     key: ProcessKey,
-    /// The main thread outlives an `exec`.
-    main_thread: Option<ThreadKey>,
+    /// By their ids. The main thread outlives an `exec`, and one that is only sampled is in no image.
+    threads: FxHashMap<u32, ThreadKey>,
     named: bool,
 }
 
@@ -64,9 +71,15 @@ struct ThreadInfo {
 }
 
 impl<S: Sink> Recorder<S> {
-    pub fn new(rules: Arc<RuleSet>, start: Reading, sink: S) -> Self {
+    pub fn new(
+        rules: Arc<RuleSet>,
+        start: Reading,
+        spaces: Arc<Spaces>,
+        batches: Option<crossbeam_channel::Receiver<Batch>>,
+        sink: S,
+    ) -> Self {
         let state = State {
-            events: Events::new(rules, start.time, sink),
+            events: Events::new(rules, start.time, spaces.clone(), sink),
             images: Vec::new(),
             image_indices: FxHashMap::default(),
             processes: FxHashMap::default(),
@@ -74,6 +87,8 @@ impl<S: Sink> Recorder<S> {
             thread_count: 0,
             exited: Vec::new(),
             gaps: Vec::new(),
+            samples: Samples::new(batches),
+            spaces,
         };
         Self { merger: Merger::default(), timeline: Timeline::new(start), now: start.time, state }
     }
@@ -89,7 +104,9 @@ impl<S: Sink> Recorder<S> {
         for notice in round.notices.extract_if(.., |notice| matches!(notice, Notice::Hook { .. })) {
             self.state.notice(notice);
         }
+        self.state.samples.await_until(self.now);
         self.merger.merge(&round.words, &round.runs, self.now, &self.timeline, &mut self.state);
+        self.state.deliver_samples(self.now);
         for writer in std::mem::take(&mut self.state.exited) {
             self.state.remove_thread(writer);
         }
@@ -99,6 +116,7 @@ impl<S: Sink> Recorder<S> {
 
     pub fn finish(mut self) -> (S, Vec<HookId>, Vec<Gap>) {
         self.merger.merge(&[], &[], self.now, &self.timeline, &mut self.state);
+        self.state.finish_samples();
         while let Some(image) = self.state.images.last() {
             self.state.end_image(image.id, self.now, false);
         }
@@ -147,23 +165,47 @@ impl<S: Sink> State<S> {
             let key = ProcessKey(self.process_count);
             self.process_count += 1;
             self.events.sink().process(key, pid.0, "");
-            Process { key, main_thread: None, named: false }
+            Process { key, threads: FxHashMap::default(), named: false }
         })
     }
 
     fn name_thread(&mut self, (image, thread): (usize, usize), name: String) {
         let image = &mut self.images[image];
         let info = &mut image.threads[thread];
-        if info.name == name {
-            return;
+        if info.name != name {
+            info.name.clone_from(&name);
+            let id = ThreadId { pid: image.id.pid, tid: info.tid };
+            self.announce_name(id, &name);
         }
-        self.events.sink().thread(image.calls.threads[thread].key, image.process, info.tid, &name);
+    }
+
+    fn announce_name(&mut self, id: ThreadId, name: &str) {
+        let (thread, process) = (self.thread_key(id), self.process(id.pid));
+        let (key, was_named) = (process.key, std::mem::replace(&mut process.named, true));
+        self.events.sink().thread(thread, key, id.tid, name);
         // A forked child has no name but its first thread's.
-        if let Some(process) = self.processes.get_mut(&image.id.pid).filter(|process| !process.named) {
-            process.named = true;
-            self.events.sink().process(process.key, image.id.pid.0, &name);
+        if !was_named {
+            self.events.sink().process(key, id.pid.0, name);
         }
-        info.name = name;
+    }
+
+    fn thread_key(&mut self, ThreadId { pid, tid }: ThreadId) -> ThreadKey {
+        let unused = ThreadKey(self.thread_count);
+        let process = self.process(pid);
+        let (process, key) = (process.key, *process.threads.entry(tid).or_insert(unused));
+        if key == unused {
+            self.thread_count += 1;
+            self.events.sink().thread(key, process, tid, "");
+        }
+        key
+    }
+
+    fn end_thread(&mut self, id: ThreadId) {
+        self.samples.note_exit(id);
+        if let Some(key) = self.processes.get_mut(&id.pid).and_then(|process| process.threads.remove(&id.tid))
+        {
+            self.events.end_thread(key);
+        }
     }
 
     fn remove_thread(&mut self, writer: WriterId) {
@@ -172,8 +214,9 @@ impl<S: Sink> State<S> {
         };
         let Some(index) = image.thread_indices.remove(&writer.tid) else { return };
         image.threads.swap_remove(index);
-        self.events.end_thread(image.calls.threads.swap_remove(index).key);
+        image.calls.threads.swap_remove(index);
         image.thread_indices.extend(image.threads.get(index).map(|moved| (moved.tid, index)));
+        self.end_thread(ThreadId { pid: writer.image.pid, tid: writer.tid });
     }
 
     fn end_image(&mut self, id: ImageId, noticed: Timestamp, replaced: bool) {
@@ -181,14 +224,15 @@ impl<S: Sink> State<S> {
         let image = self.images.swap_remove(index);
         self.image_indices.extend(self.images.get(index).map(|moved| (moved.id, index)));
         let survives = |info: &ThreadInfo| replaced && info.tid == id.pid.0;
-        let threads = image.threads.iter().zip(&image.calls.threads).filter(|(info, _)| !survives(info));
-        let ended: Vec<_> = threads.map(|(_, thread)| thread.key).collect();
+        let ended: Vec<_> =
+            image.threads.iter().filter(|info| !survives(info)).map(|info| info.tid).collect();
         let time = image.leaving_at.unwrap_or(noticed);
         let events = &mut self.events.of(image.origin());
         image.calls.finish(time, events);
         events.end_image(time);
-        ended.into_iter().for_each(|thread| self.events.end_thread(thread));
+        ended.into_iter().for_each(|tid| self.end_thread(ThreadId { pid: id.pid, tid }));
         if !replaced {
+            self.spaces.forget(id.pid);
             self.processes.remove(&id.pid);
         }
     }
@@ -236,7 +280,7 @@ impl<S: Sink> Receiver for State<S> {
     type Thread = (usize, usize, u32);
 
     fn thread(&mut self, WriterId { image: id, tid, serial }: WriterId) -> Self::Thread {
-        let process = self.process(id.pid).key;
+        let (process, key) = (self.process(id.pid).key, self.thread_key(ThreadId { pid: id.pid, tid }));
         let index = *self.image_indices.entry(id).or_insert_with(|| {
             let (threads, thread_indices) = Default::default();
             self.images.push(Image {
@@ -251,16 +295,6 @@ impl<S: Sink> Receiver for State<S> {
         });
         let image = &mut self.images[index];
         let thread = *image.thread_indices.entry(tid).or_insert_with(|| {
-            let mut new_key = || {
-                let key = ThreadKey(self.thread_count);
-                self.thread_count += 1;
-                self.events.sink().thread(key, process, tid, "");
-                key
-            };
-            let key = match self.processes.get_mut(&id.pid).filter(|_| tid == id.pid.0) {
-                Some(process) => *process.main_thread.get_or_insert_with(new_key),
-                None => new_key(),
-            };
             self.events.begin_thread(key, tid);
             image.calls.threads.push(Thread::new(key));
             image.threads.push(ThreadInfo { tid, name: String::new() });
@@ -282,6 +316,7 @@ impl<S: Sink> Receiver for State<S> {
 
     #[inline]
     fn event(&mut self, thread: Self::Thread, event: &Event, timeline: &Timeline) {
+        self.deliver_samples(event.time);
         let (image, index) = (&mut self.images[thread.0], thread.1);
         match event.kind {
             kind::RETURN => {

@@ -1,5 +1,6 @@
 //! ELF modules. Opening one reads only its headers; the rest is read when it is asked for.
 
+mod callers;
 mod layout;
 mod symbols;
 mod unwind;
@@ -15,6 +16,7 @@ use goblin::elf::{Dynamic, Elf, ProgramHeader, SectionHeader, dynamic, header};
 use memmap2::Mmap;
 use scroll::Pread;
 
+pub use callers::{CallerRule, Registers, UnwindTable};
 pub use layout::Layout;
 pub use symbols::Function;
 

@@ -17,13 +17,13 @@ type Bytes<'a> = EndianSlice<'a, LittleEndian>;
 #[derive(Clone)]
 pub(super) struct Entry {
     pub code: Range<Offset>,
-    position: EhFrameOffset,
+    pub position: EhFrameOffset,
 }
 
 pub(super) struct Unwind<'a> {
     module: &'a Module,
-    section: EhFrame<Bytes<'a>>,
-    bases: BaseAddresses,
+    pub section: EhFrame<Bytes<'a>>,
+    pub bases: BaseAddresses,
 }
 
 impl<'a> Unwind<'a> {

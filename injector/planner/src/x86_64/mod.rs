@@ -1,5 +1,6 @@
 //! Everything that knows about x86-64 instructions.
 
+pub mod calls;
 pub mod decode;
 pub mod emit;
 mod expression;

@@ -26,8 +26,12 @@ pub fn run(options: &cli::Record, pid: Pid) -> anyhow::Result<ExitCode> {
     debugger::check(pid).with_context(cannot_attach)?;
     let (program, watch) = (pid.live_thread().proc_path("exe"), Watch::new(pid));
     let name = pid.program_name();
-    let (mut preparation, installer) =
-        Preparation::new(options, load_rules(&options.rules, &name)?, &name, &program)?;
+    let (mut preparation, installer) = Preparation::new(
+        options,
+        load_rules(&options.rules, &name, options.sample.is_some())?,
+        &name,
+        &program,
+    )?;
     installer.rehearse(&Maps::read(pid).with_context(cannot_attach)?);
     installer.catalog.take_mistakes()?;
 
@@ -36,11 +40,12 @@ pub fn run(options: &cli::Record, pid: Pid) -> anyhow::Result<ExitCode> {
     let identities = Identities::of(pid.live_thread());
     let begin = |memory| {
         let session = Session::new(memory, identities, preparation.clock, !options.no_children)?;
-        let server = Server::start(Arc::new(session), installer);
+        let server = Server::start(Arc::new(session), installer, preparation.spaces());
         server.expect(pid, name.as_ref());
         Ok(server)
     };
     let server = debugger::attach(pid, begin, |server| &server.session).with_context(cannot_attach)?;
+    preparation.watch(&server, pid);
     let started = Instant::now();
     let recording = preparation.record(&server, pid.command_line()).map(|recording| {
         if !options.quiet {

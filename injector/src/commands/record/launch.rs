@@ -30,6 +30,10 @@ pub struct CannotRun {
 }
 
 impl CannotRun {
+    pub fn new(program: &Path, cause: io::Error) -> Self {
+        Self { program: program.display().to_string(), cause }
+    }
+
     pub fn status(&self) -> u8 {
         if self.cause.kind() == io::ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE }
     }
@@ -38,9 +42,9 @@ impl CannotRun {
 pub fn run(options: &cli::Record) -> anyhow::Result<ExitCode> {
     let written = Path::new(&options.program[0]);
     let name = written.file_name().unwrap_or_default().to_string_lossy();
-    let cannot_run = |cause| CannotRun { program: written.display().to_string(), cause };
+    let cannot_run = |cause| CannotRun::new(written, cause);
     let cannot_trace = || format!("cannot trace {}", written.display());
-    let rules = load_rules(&options.rules, &name)?;
+    let rules = load_rules(&options.rules, &name, options.sample.is_some())?;
     let path = program::find(written.as_os_str()).map_err(cannot_run)?;
     let way_in = program::inspect(&path, Path::to_owned).with_context(cannot_trace)?;
     let (mut preparation, installer) = Preparation::new(options, rules, &name, &path)?;
@@ -63,8 +67,9 @@ pub fn run(options: &cli::Record) -> anyhow::Result<ExitCode> {
     let preloads = session.preloads(&way_in)?;
     let mut child =
         launch::spawn(&path, &options.program, preloads.as_deref(), &supervisor).map_err(cannot_run)?;
-    let server = Server::start(Arc::new(session), installer);
+    let server = Server::start(Arc::new(session), installer, preparation.spaces());
     server.expect(child.pid, &path);
+    preparation.watch(&server, child.pid);
     if preloads.is_none()
         && let Err(error) =
             debugger::follow_exec(&server.session, child.pid, child.pid, || drop(child.gate.take()))

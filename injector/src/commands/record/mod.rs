@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use crossbeam_channel::Receiver;
 use itt_analysis::Summary;
-use itt_rules::RuleSet;
+use itt_rules::{RuleKind, RuleSet};
 use itt_trace::{RulesSource, RunInfo, Sink, Writer};
 
 pub use launch::CannotRun;
@@ -18,11 +18,14 @@ pub use launch::CannotRun;
 use crate::hooks::{Catalog, Installer};
 use crate::linux::clock::Clock;
 use crate::linux::process::Pid;
+use crate::linux::sampling::Subject;
 use crate::output::Output;
 use crate::record::round::Notice;
 use crate::record::timeline::Reading;
 use crate::record::{Finishing, Recording};
+use crate::sampling::Source;
 use crate::server::Server;
+use crate::stacks::Spaces;
 use crate::{cli, linux};
 
 /// As `env` has it.
@@ -40,6 +43,8 @@ struct Preparation<'a> {
     clock: Clock,
     start: Reading,
     notices: Receiver<Notice>,
+    spaces: Arc<Spaces>,
+    source: Option<Box<dyn Source>>,
 }
 
 impl<'a> Preparation<'a> {
@@ -59,7 +64,27 @@ impl<'a> Preparation<'a> {
         let (rules, clock, (sender, notices)) =
             (Arc::new(rules), Clock::choose(), crossbeam_channel::unbounded());
         let installer = Installer::new(rules.clone(), Catalog::new(sender));
-        Ok((Self { options, rules, output, clock, start: clock.read(), notices }, installer))
+        let (spaces, source) = Default::default();
+        Ok((Self { options, rules, output, clock, start: clock.read(), notices, spaces, source }, installer))
+    }
+
+    /// Nothing if no stack will be unwound.
+    fn spaces(&self) -> Option<Arc<Spaces>> {
+        let has_stacks =
+            self.rules.rules.iter().any(|rule| matches!(rule.kind, RuleKind::Task { stack: true, .. }));
+        (has_stacks || self.options.sample.is_some()).then(|| self.spaces.clone())
+    }
+
+    /// Gets ready to sample, if that is wanted. A program that is being launched must not have begun yet.
+    fn watch(&mut self, server: &Arc<Server>, pid: Pid) {
+        let server = server.clone();
+        let subject = Subject {
+            pid,
+            before_exec: self.options.pid.is_none(),
+            follow_children: !self.options.no_children,
+            is_starting: Box::new(move |pid| server.is_starting(pid)),
+        };
+        self.source = self.options.sample.map(|hertz| linux::sampling::open(subject, hertz));
     }
 
     /// The program has started.
@@ -74,7 +99,16 @@ impl<'a> Preparation<'a> {
             rules: self.sources(),
         });
         let (session, rules) = (server.session.clone(), self.rules.clone());
-        Ok(Recording::start(session, self.start, rules, self.notices.clone(), sink, self.output.folder()))
+        let stacks = (self.spaces.clone(), self.source.take());
+        Ok(Recording::start(
+            session,
+            self.start,
+            rules,
+            self.notices.clone(),
+            stacks,
+            sink,
+            self.output.folder(),
+        ))
     }
 
     fn sources(&self) -> Vec<RulesSource> {

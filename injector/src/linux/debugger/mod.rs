@@ -22,7 +22,10 @@ use std::time::{Duration, Instant};
 use itt_abi::resident::command::{NONE, START};
 
 pub use detach::detach_all;
+pub(super) use memory::Memory;
 pub use permission::check;
+pub(super) use resident::Resident;
+pub(super) use stopped::{RESTARTS, Thread, plain, request};
 
 use super::maps::{Address, Maps};
 use super::payload::Libc;
@@ -31,7 +34,6 @@ use super::program::{self, Untraceable, WayIn};
 use super::session::{MEMORY_NAME, Session};
 use crate::sync::lock;
 use divert::Diverted;
-use resident::Resident;
 use stopped::Stopped;
 
 /// Held while the program may be stopped for a thread of the injector other than its parent, which would
@@ -199,5 +201,5 @@ fn auxiliary_vector(thread: Pid) -> io::Result<impl Fn(u64) -> u64> {
 }
 
 fn handled_signals(thread: Pid) -> u64 {
-    thread.status().field("SigCgt").and_then(|set| u64::from_str_radix(set, 16).ok()).unwrap_or(0)
+    thread.status().signals("SigCgt")
 }

@@ -56,6 +56,10 @@ impl Resident {
         Ok(Self { base: base?, layout })
     }
 
+    pub fn base(&self) -> Address {
+        self.base
+    }
+
     pub fn entry(&self) -> Address {
         self.base.plus(self.layout.entry)
     }

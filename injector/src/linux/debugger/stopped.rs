@@ -50,7 +50,7 @@ pub struct Thread {
 }
 
 impl Thread {
-    fn new(tid: Pid) -> io::Result<Self> {
+    pub fn new(tid: Pid) -> io::Result<Self> {
         // SAFETY: all zeroes is a valid set of registers.
         let mut thread = Self { tid, registers: unsafe { std::mem::zeroed() } };
         thread.load().map(|()| thread)
@@ -64,6 +64,16 @@ impl Thread {
     pub fn store(&self) -> io::Result<()> {
         // SAFETY: the kernel reads one set of registers.
         unsafe { request(libc::PTRACE_SETREGS, self.tid, 0, &raw const self.registers as usize) }.map(drop)
+    }
+
+    /// If its stop made a system call give up, has it make that call again.
+    pub fn repeat_interrupted_call(&mut self) -> io::Result<()> {
+        let Registers { rax, orig_rax, .. } = &mut self.registers;
+        if *rax as i64 == -i64::from(libc::EINTR) && REPEATABLE.contains(&(*orig_rax as i64)) {
+            *rax = RESTART_UNLESS_HANDLED as u64;
+            self.store()?;
+        }
+        Ok(())
     }
 
     /// Whether it is waiting in a system call, which it will go back to.
@@ -151,12 +161,8 @@ impl Stopped {
                 self.by_signal |= by_signal;
                 // It may have been killed just now.
                 let Ok(mut thread) = Thread::new(tid) else { return Ok(false) };
-                let Registers { rax, orig_rax, .. } = &mut thread.registers;
-                let gave_up =
-                    *rax as i64 == -i64::from(libc::EINTR) && REPEATABLE.contains(&(*orig_rax as i64));
-                if gave_up && !by_signal {
-                    *rax = RESTART_UNLESS_HANDLED as u64;
-                    thread.store()?;
+                if !by_signal {
+                    thread.repeat_interrupted_call()?;
                 }
                 self.threads.push(thread);
                 Ok(true)
@@ -226,7 +232,7 @@ pub fn resume(how: c_uint, tid: Pid, stop: &Stop) -> io::Result<()> {
     plain(how, tid, if let Stop::Signal(signal) = stop { *signal } else { 0 })
 }
 
-fn plain(kind: c_uint, tid: Pid, number: c_int) -> io::Result<()> {
+pub fn plain(kind: c_uint, tid: Pid, number: c_int) -> io::Result<()> {
     // SAFETY: these requests take no pointer.
     unsafe { request(kind, tid, 0, number as usize) }.map(drop)
 }

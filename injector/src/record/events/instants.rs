@@ -183,11 +183,10 @@ impl<S: Sink> Of<'_, S> {
             };
             let mut calls = thread.open_mut().iter_mut().rev().filter(|call| !call.data.silent);
             if let Some(call) = calls.find(|call| is_wanted(&uses[call.data.usage as usize])) {
-                let bare =
-                    || Box::new(Details::new(Captured::bare(uses[call.data.usage as usize].clone()), 0));
+                let bare = || Box::new(Details::new(Captured::bare(uses[call.data.usage as usize].clone())));
                 metadata::replace(&mut call.data.details.get_or_insert_with(bare).notes, note);
             } else if !(for_frame && self.note_on_open_frame(key, &note)) {
-                self.describe_scope(key, Scope::Thread(key), time, &Details::new(Captured::clone(&note), 0));
+                self.describe_scope(key, Scope::Thread(key), time, &Details::new(Captured::clone(&note)));
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Applies the rules: turns the records of hooks, and the calls that they pair into, into events.
 
+mod callers;
 mod instants;
 mod metadata;
 mod output;
@@ -15,13 +16,15 @@ use bumpalo::Bump;
 use itt_abi::events::kind;
 use itt_planner::body_length;
 use itt_rules::RuleSet;
-use itt_trace::{Arg, Ending, Label, ProcessKey, Sink, ThreadKey, Timestamp};
+use itt_trace::{Arg, Ending, Label, ProcessKey, Sink, ThreadKey, Timestamp, Value};
 use rustc_hash::FxHashMap;
 
 use super::calls::{Call, Calls, Listener, Thread};
 use super::merge::Event;
 use super::round::ImageId;
 use crate::hooks::{Hook, HookId, Part};
+use crate::stacks::Spaces;
+use callers::Callers;
 use instants::Instants;
 use metadata::{Id, Metadata, Notes};
 use output::Output;
@@ -49,8 +52,8 @@ pub struct Open {
 /// All that an event says beyond its times.
 struct Details {
     captured: Captured,
-    /// The stack pointer at its entry. With the items at `Reader::stack`, it gives the callers.
-    stack: u64,
+    /// Innermost first, if the rule wants them.
+    callers: Option<Vec<&'static str>>,
     /// From metadata rules.
     notes: Notes,
     label: Option<Label>,
@@ -59,11 +62,11 @@ struct Details {
 }
 
 impl Details {
-    fn new(captured: Captured, stack: u64) -> Self {
+    fn new(captured: Captured) -> Self {
         Self {
             judged: captured.usage.reader.when.is_none(),
             captured,
-            stack,
+            callers: None,
             notes: Notes::new(),
             label: None,
         }
@@ -108,6 +111,7 @@ pub struct Events<S> {
     metadata: FxHashMap<ImageId, Metadata>,
     spans: Spans,
     instants: Instants,
+    callers: Callers,
     arena: Bump,
 }
 
@@ -120,11 +124,26 @@ pub struct Of<'a, S> {
 }
 
 impl<S: Sink> Events<S> {
-    pub fn new(rules: Arc<RuleSet>, start: Timestamp, sink: S) -> Self {
+    pub fn new(rules: Arc<RuleSet>, start: Timestamp, spaces: Arc<Spaces>, sink: S) -> Self {
         let (kinds, hooks, uses, pieces, tids, metadata, spans, arena) = Default::default();
         let (output, counts, instants) =
             (Output::new(sink), vec![0; rules.rules.len()], Instants::new(&rules, start));
-        Self { output, rules, kinds, hooks, uses, pieces, counts, tids, metadata, spans, instants, arena }
+        let callers = Callers::new(spaces);
+        Self {
+            output,
+            rules,
+            kinds,
+            hooks,
+            uses,
+            pieces,
+            counts,
+            tids,
+            metadata,
+            spans,
+            instants,
+            callers,
+            arena,
+        }
     }
 
     pub fn sink(&mut self) -> &mut S {
@@ -177,6 +196,10 @@ impl<S: Sink> Events<S> {
         self.pieces.entry(writer).or_default().extend_from_slice(bytes);
     }
 
+    pub fn is_paused(&self) -> bool {
+        self.instants.is_paused()
+    }
+
     pub fn begin_thread(&mut self, thread: ThreadKey, tid: u32) {
         self.tids.insert(thread, tid);
     }
@@ -216,6 +239,12 @@ impl<S: Sink> Events<S> {
                 None => args.push(arg),
             }
         }
+        args.extend(
+            details
+                .callers
+                .as_ref()
+                .map(|names| Arg::new(self.output.key(callers::KEY), Value::Stack(names))),
+        );
         let usage = &details.captured.usage;
         let tid = || if usage.template.is_some() { self.tids.get(&thread).copied().unwrap_or(0) } else { 0 };
         let label = details.label.unwrap_or_else(|| self.output.label(usage, &args, tid()));
@@ -309,7 +338,9 @@ impl<S: Sink> Of<'_, S> {
             && !(self.events.instants.is_paused() && self.events.is_silenced_by_pause(usage))
             && (reader.when.is_some() || usage.part == Part::Boundary || self.events.passes_every(usage));
         let captured = passes.then(|| Captured { entry, ..Captured::bare(usage.clone()) })?;
-        let mut details = Box::new(Details::new(captured, event.place.stack));
+        let mut details = Box::new(Details::new(captured));
+        details.callers =
+            self.events.callers.of(&details.captured, self.origin.image.pid, event.time, event.place.stack);
         self.inherit(&mut details);
         Some(details)
     }
@@ -391,6 +422,7 @@ impl<S: Sink> Of<'_, S> {
     pub fn end_image(&mut self, time: Timestamp) {
         self.end_spans(time);
         self.events.metadata.remove(&self.origin.image);
+        self.events.callers.unwinder.forget(self.origin.image.pid);
     }
 }
 

@@ -151,7 +151,7 @@ impl<S: Sink> Of<'_, S> {
         if self.events.instants.is_paused() {
             return drop(self.open_spans().remove(&key));
         }
-        let bare = Box::new(Details::new(Captured::bare(details.captured.usage.clone()), 0));
+        let bare = Box::new(Details::new(Captured::bare(details.captured.usage.clone())));
         let previous = self.open_spans().insert(key, Span { thread, start: time, details: bare });
         if let Some(span) = previous.filter(|_| self.events.passes_every(&details.captured.usage)) {
             details.notes.extend(span.details.notes);
