@@ -8,7 +8,9 @@ mod linux;
 mod output;
 mod progress;
 mod record;
+mod sampling;
 mod server;
+mod stacks;
 mod sync;
 
 use std::process::ExitCode;
@@ -34,6 +36,7 @@ fn main() -> ExitCode {
         Some(Command::Convert(options)) => commands::convert::run(options),
         Some(Command::Check(options)) => commands::check::run(&options),
         Some(Command::Symbols(options)) => commands::symbols::run(&options),
+        Some(Command::Suggest(options)) => commands::suggest::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         console::error(&error);

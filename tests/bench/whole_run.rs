@@ -21,10 +21,28 @@ struct Row {
     most_of_uftrace: Option<f64>,
 }
 
-const ROWS: [Row; 5] = [
+const ROWS: [Row; 8] = [
     Row { name: "Launch to a viewable file, ms", measure: launch, most: None, most_of_uftrace: Some(0.125) },
     Row { name: "Trace size, bytes a call", measure: size, most: Some(12.0), most_of_uftrace: None },
-    Row { name: "Report, ms", measure: report, most: None, most_of_uftrace: None },
+    Row { name: "Report, ms", measure: report, most: None, most_of_uftrace: Some(0.5) },
+    Row {
+        name: "Report with frames to explain, ms",
+        measure: with_frames,
+        most: None,
+        most_of_uftrace: None,
+    },
+    Row {
+        name: "Report on ten times the calls, ms",
+        measure: tenfold_time,
+        most: None,
+        most_of_uftrace: None,
+    },
+    Row {
+        name: "Report on ten times the calls, MB",
+        measure: tenfold_memory,
+        most: Some(300.0),
+        most_of_uftrace: None,
+    },
     Row { name: "Start-up with one hook, ms", measure: one_hook, most: None, most_of_uftrace: Some(0.5) },
     Row {
         name: "Start-up with all of libsqlite3, ms",
@@ -114,6 +132,33 @@ fn report(options: &Options) -> Figures {
             milliseconds(|| run(&workload.scratch, &["uftrace", "report"]))
         },
     )
+}
+
+/// The time and the peak memory of `report`, on `multiple` times the calls, recorded with these further rules.
+fn report_alone(options: &Options, multiple: usize, rules: &str) -> impl Fn() -> (f64, f64) + use<> {
+    let workload = Workload::new("ends_in_ret", 1, multiple * options.calls);
+    workload.itt_inject(rules);
+    move || {
+        let argv = ["time", "--format=%M", "--output=peak", &itt_tests::paths::itt_inject(), "report"];
+        let time = milliseconds(|| run(&workload.scratch, &argv));
+        let kilobytes: f64 =
+            String::from_utf8_lossy(&workload.scratch.read("peak")).trim().parse().expect("a size");
+        (time, kilobytes / 1e3)
+    }
+}
+
+fn with_frames(options: &Options) -> Figures {
+    let report = report_alone(options, 1, "[[frame]]\nboundary = 'ends_in_ret'\nevery = 1000");
+    (options.median(|| report().0), None)
+}
+
+fn tenfold_time(options: &Options) -> Figures {
+    let report = report_alone(options, 10, "");
+    (options.median(|| report().0), None)
+}
+
+fn tenfold_memory(options: &Options) -> Figures {
+    (report_alone(options, 10, "")().1, None)
 }
 
 fn one_hook(options: &Options) -> Figures {

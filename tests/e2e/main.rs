@@ -4,6 +4,7 @@
 mod builds;
 
 mod analysis;
+mod attach;
 mod behaviour;
 mod captures;
 mod recording;

@@ -30,7 +30,9 @@ const GROWTH_ROOM: u64 = 1 << 30;
 #[derive(Clone, Debug, Default)]
 pub struct Mapping {
     pub range: Range<Address>,
+    pub writable: bool,
     pub executable: bool,
+    pub file_offset: u64,
     pub inode: u64,
     /// A path, a name such as `[stack]`, or empty.
     pub path: PathBuf,
@@ -46,10 +48,12 @@ impl Mapping {
         let mut text = |skip| str::from_utf8(fields.nth(skip)?).ok();
         let (start, end) = text(0)?.split_once('-')?;
         let address = |digits| u64::from_str_radix(digits, 16).ok().map(Address);
-        let executable = text(0)?.contains('x');
-        let inode = text(2)?.parse().ok()?;
+        let [writable, executable] =
+            text(0).map(|access| ['w', 'x'].map(|letter| access.contains(letter)))?;
+        let file_offset = address(text(0)?)?.0;
+        let inode = text(1)?.parse().ok()?;
         let path = OsStr::from_bytes(fields.next().unwrap_or_default().trim_ascii_start()).into();
-        Some(Self { range: address(start)?..address(end)?, executable, inode, path })
+        Some(Self { range: address(start)?..address(end)?, writable, executable, file_offset, inode, path })
     }
 }
 
