@@ -20,7 +20,9 @@ fn a_hooked_call_is_named_with_its_captured_values() {
         (&cause["name"], &cause["calls"][0]["values"]),
         (&json!("load_asset"), &json!({ "path": "castle.map" }))
     );
-    scratch.tool(&["report"]).assert_lists(&["The main cause is load_asset", r#"path = "castle.map""#]);
+    scratch
+        .tool(&["report"])
+        .assert_lists(&["The main cause in the slowest: load_asset", r#"path = "castle.map""#]);
 }
 
 #[test]

@@ -36,7 +36,7 @@ HOOKED void load_asset(const char *path) {
 }
 
 HOOKED void draw(int layer, int microseconds) {
-    spin(microseconds);
+    COMPUTE(microseconds);
     KEEP(layer);
 }
 

@@ -33,7 +33,7 @@ function flameGraph(tree, frames) {
       button.style.width = `${(right - left) * 100}%`;
       button.style.top = `${(box.depth + 1) * FLAME_ROW_PIXELS}px`;
       button.style.setProperty('--hue', String(hueOf(box.name)));
-      button.style.setProperty('--saturation', box === all || /^[(…]/.test(box.name) ? '0%' : '58%');
+      button.style.setProperty('--saturation', box === all || /^[(…]/.test(box.name) ? '0%' : '42%');
       button.onclick = () => draw(box);
       graph.append(button);
     }
@@ -43,11 +43,11 @@ function flameGraph(tree, frames) {
 }
 
 /**
- * A function has the same colour in every graph.
+ * A function has the same colour in every graph, and never the red of slow frames.
  * @param {string} name
  */
 function hueOf(name) {
-  return [...name].reduce((hash, character) => (hash * 131 + character.charCodeAt(0)) % 100003, 7) % 360;
+  return [...name].reduce((hash, character) => (hash * 131 + character.charCodeAt(0)) % 100003, 7) % 130 + 150;
 }
 
 /**

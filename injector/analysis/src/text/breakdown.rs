@@ -17,18 +17,15 @@ impl Breakdown {
 
     pub(super) fn write_functions(&self, out: &mut Formatter) -> fmt::Result {
         self.trees().into_iter().try_for_each(|(kind, tree)| {
+            let busy = &tree.functions[..tree.functions.partition_point(|spent| spent.self_ns > 0)];
             let heading = format!("{kind} functions in {}", self.title);
-            Table::new(&["Total", "Self", "Self a frame"], &heading, OTHER_ROWS).write(
-                out,
-                &tree.functions,
-                |spent| {
-                    row(
-                        &[],
-                        &[spent.total_ns, spent.self_ns, spent.self_ns / self.frames.max(1)],
-                        spent.name.clone(),
-                    )
-                },
-            )
+            Table::new(&["Total", "Self", "Self a frame"], &heading, OTHER_ROWS).write(out, busy, |spent| {
+                row(
+                    &[],
+                    &[spent.total_ns, spent.self_ns, spent.self_ns / self.frames.max(1)],
+                    spent.name.clone(),
+                )
+            })
         })
     }
 

@@ -40,7 +40,7 @@ pub fn verdict(frames: &FramesReport, has_samples: bool) -> String {
             "A typical frame takes about as long: `--frame-type slow` shows where the time goes.".into()
         }
         (_, Some((extra_ns, cause))) if extra_ns > unexplained_ns / 2 => {
-            format!("The main cause is {}.", described(cause))
+            format!("The main cause in the slowest: {}.", described(cause))
         }
         _ if has_samples => "The samples do not show why.".into(),
         _ => {
@@ -61,8 +61,8 @@ impl fmt::Display for Circumstances {
         let parts = [
             match &self.system[..] {
                 [] => self.blocked.then(|| state.into()),
-                [called] => Some(format!("{state} in {called}")),
-                [called, .., leaf] => Some(format!("{state} in {called} → {leaf}")),
+                [called, .., leaf] if called != leaf => Some(format!("{state} in {called} → {leaf}")),
+                [called, ..] => Some(format!("{state} in {called}")),
             },
             self.within.as_ref().map(|task| format!("within {task}")),
             self.thread
