@@ -7,3 +7,4 @@ mod attach;
 mod behaviour;
 mod captures;
 mod recording;
+mod sampling;

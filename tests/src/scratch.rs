@@ -13,6 +13,7 @@ use crate::{Outcome, Running, Trace};
 
 /// The file that the tracing methods of [`Scratch`] write.
 pub const TRACE_FILE: &str = "out.pftrace";
+pub const AS_NOBODY: [&str; 4] = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
 
 /// `--task NAME` for each name.
 pub fn task_options<'a>(names: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
@@ -44,6 +45,15 @@ impl Scratch {
     pub fn new() -> Scratch {
         let folder = TempDir::with_prefix_in("run-", work_folder("scratch"));
         Scratch(Rc::new(Folder(folder.expect("create a scratch folder"))))
+    }
+
+    /// A folder with `./tool` and `./app` that any user can work in, and the words that drop root's rights.
+    pub fn for_anyone(program: &str) -> (Scratch, &'static [&'static str]) {
+        let scratch = Scratch::new();
+        scratch.copy(&itt_inject(), "tool");
+        scratch.copy(program, "app");
+        scratch.run(&["chmod", "777", "."]).assert_success();
+        (scratch, if rustix::process::geteuid().is_root() { &AS_NOBODY } else { &[] })
     }
 
     pub fn path(&self, name: &str) -> String {

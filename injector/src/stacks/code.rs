@@ -51,7 +51,9 @@ impl Code {
 
     /// The start of the function that holds `at`.
     pub fn function_at(&self, at: Offset) -> Offset {
-        self.layout().unit_at(at).map_or(at, |index| self.layout().units()[index].start)
+        let unit = self.layout().unit_at(at).map(|index| self.layout().units()[index]);
+        // What follows a function's end is code that nothing describes.
+        unit.map_or(at, |unit| if at < unit.end { unit.start } else { unit.end })
     }
 
     /// Of a function's aliases, the one that a programmer is most likely to have written.

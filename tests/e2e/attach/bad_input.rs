@@ -12,7 +12,6 @@ use super::{SHAPES, Target, assert_one_round, is_root, record_a_round, rounds};
 
 const MEMFD_CREATE: &str = "319";
 const REBOOT: &str = "169";
-const AS_NOBODY: [&str; 4] = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"];
 
 #[track_caller]
 fn assert_refused(pid: &str, words: &[&str]) {
@@ -28,15 +27,6 @@ fn assert_untouched_by_refusal(target: &Target, words: &[&str]) {
     let after = target.state();
     assert!(after.code == before.code);
     assert_eq!((after.mappings, after.descriptors), (before.mappings, before.descriptors));
-}
-
-/// A folder with `./tool` and `./app` that any user can work in, and the words that drop root's rights.
-fn unprivileged() -> (Scratch, &'static [&'static str]) {
-    let scratch = Scratch::new();
-    scratch.copy(&itt_inject(), "tool");
-    scratch.copy(&rounds(), "app");
-    scratch.run(&["chmod", "777", "."]).assert_success();
-    (scratch, if is_root() { &AS_NOBODY } else { &[] })
 }
 
 #[track_caller]
@@ -74,7 +64,7 @@ fn another_users_process() {
 }
 
 pub fn assert_another_users_process_is_refused() {
-    let (scratch, user) = unprivileged();
+    let (scratch, user) = Scratch::for_anyone(&rounds());
     // Without root, a setuid program is the only way to start one. This one waits for a password.
     let argv: &[&str] = if is_root() { &["cat"] } else { &["su", "root", "-c", "true"] };
     let other = Running::start(scratch.command(argv).stdin(Stdio::piped()));
@@ -88,7 +78,7 @@ pub fn assert_another_users_process_is_refused() {
 
 #[test]
 fn a_process_that_is_not_dumpable() {
-    let (scratch, user) = unprivileged();
+    let (scratch, user) = Scratch::for_anyone(&rounds());
     let target = Target::start_in(scratch.clone(), &[user, &["./app", "undumpable"]].concat());
     assert_refused_to(&scratch, user, target.pid, &["as root"]);
     target.finish();

@@ -7,7 +7,9 @@ use itt_planner::{Hook, Request, Survey};
 use super::profile::{Function, Profile, Usage};
 
 /// A hook takes about 1% of a call this long.
-pub const SHORTEST_CALL: u64 = 2_000;
+const SHORTEST_CALL: u64 = 2_000;
+/// Without samples outside its loops, a guess at a call's length is only a lower bound.
+const SHORTEST_GUESS: u64 = 100;
 /// Nanoseconds that a call is taken to spend outside its function's loops.
 const STRAIGHT_TIME: u64 = 5;
 const MIN_SAMPLES: u64 = 5;
@@ -35,8 +37,11 @@ pub enum Calls {
         count: u64,
         mean: u64,
     },
-    /// They are shorter than the time between samples. This is a rough guess at their length.
-    Brief(u64),
+    /// Its caller looks the same during each, so most may have been missed.
+    AtLeast(u64),
+    /// They are shorter than the time between samples.
+    Brief,
+    TooShort,
 }
 
 pub struct Frames {
@@ -61,7 +66,11 @@ impl Calls {
         // were far more calls than could be told apart.
         let are_hidden = usage.outside_loops >= 3 && usage.outside_loops * 4 > usage.calls;
         if are_hidden || usage.calls * 4 > usage.samples * 3 {
-            Self::Brief(STRAIGHT_TIME * usage.samples / (usage.outside_loops + 1))
+            let guess = STRAIGHT_TIME * usage.samples / (usage.outside_loops + 1);
+            let least = if usage.outside_loops >= 2 { SHORTEST_CALL } else { SHORTEST_GUESS };
+            if guess < least { Self::TooShort } else { Self::Brief }
+        } else if usage.lucky_calls * 4 > usage.calls {
+            Self::AtLeast(usage.calls)
         } else {
             Self::Counted { count: usage.calls, mean: usage.elapsed / usage.calls.max(1) }
         }
@@ -74,7 +83,7 @@ pub fn choose(profile: &Profile) -> Option<Choice> {
     let mut choice = Choice::default();
     let mut fit = Vec::new();
     for hot in hot_functions(profile) {
-        if matches!(hot.calls, Calls::Brief(..SHORTEST_CALL)) {
+        if matches!(hot.calls, Calls::TooShort) {
             choice.too_short.push(hot);
         } else if let Some(reason) = refusal(hot.function) {
             choice.refused.push((hot, reason));
@@ -126,20 +135,23 @@ fn frames(profile: &Profile, fit: &[Hot]) -> Option<Frames> {
     let usage = |function| &profile.functions[&function];
     let repeats = |hot: &&Hot| {
         let threads = usage(hot.function).threads.len() as u64;
-        matches!(hot.calls, Calls::Counted { count, .. } if count >= MIN_FRAMES * threads)
+        matches!(hot.calls, Calls::Counted { count, .. } | Calls::AtLeast(count) if count >= MIN_FRAMES * threads)
     };
     let hot = *fit.iter().find(repeats).filter(|hot| hot.share >= MIN_FRAME_SHARE)?;
     let main_caller = usage(hot.function).callers.iter().max_by_key(|&(_, time)| time);
-    let is_boundary = main_caller.is_some_and(|(&driver, &time)| {
-        let is_only_caller = part(time, usage(hot.function).elapsed) >= NEARLY_ALL;
-        is_only_caller && part(usage(hot.function).running, usage(driver).running) < MOST
-    });
+    // An offset can name only a rule's `function`.
+    let has_name = hot.function.code.symbol(hot.function.start).is_some();
+    let is_boundary = has_name
+        && main_caller.is_some_and(|(&driver, &time)| {
+            let is_only_caller = part(time, usage(hot.function).elapsed) >= NEARLY_ALL;
+            is_only_caller && part(usage(hot.function).running, usage(driver).running) < MOST
+        });
     Some(Frames { hot, driver: main_caller.map(|(&driver, _)| driver), is_boundary })
 }
 
 fn spans_its_threads(profile: &Profile, usage: &Usage) -> bool {
     let their_time = usage.threads.iter().filter_map(|thread| profile.threads.get(thread)).sum();
-    usage.calls <= usage.threads.len() as u64 && part(usage.running, their_time) >= MOST
+    usage.calls < MIN_FRAMES * usage.threads.len() as u64 && part(usage.running, their_time) >= MOST
 }
 
 fn refusal(Function { code, start }: Function) -> Option<String> {

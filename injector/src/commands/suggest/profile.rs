@@ -28,6 +28,8 @@ pub struct Usage {
     pub samples: u64,
     /// The calls that could be told apart. There may have been more.
     pub calls: u64,
+    /// Those among them that left their caller's registers as they were, and so were noticed only by luck.
+    pub lucky_calls: u64,
     /// The samples at an instruction of its own that runs at most once in a call.
     pub outside_loops: u64,
     /// The sum over its samples.
@@ -70,7 +72,9 @@ impl Profile {
                     let calls = open_calls(&sample);
                     let before = latest.entry(thread).or_default();
                     let continuing = paths.continuing(before, &calls);
-                    profile.add(thread, &sample, &calls, continuing, &mut paths);
+                    let unmoved =
+                        before.iter().zip(&calls).take_while(|(old, new)| old.stands_as(new)).count();
+                    profile.add(thread, &sample, &calls, (continuing, unmoved), &mut paths);
                     *before = calls;
                 }
                 News::Ended => drop(latest.remove(&thread)),
@@ -85,7 +89,7 @@ impl Profile {
         thread: ThreadId,
         sample: &StackSample,
         calls: &[OpenCall],
-        continuing: usize,
+        (continuing, unmoved): (usize, usize),
         paths: &mut Paths,
     ) {
         let running = if sample.blocked { 0 } else { sample.weight.0 };
@@ -99,6 +103,7 @@ impl Profile {
             usage.elapsed += sample.weight.0;
             usage.samples += 1;
             usage.calls += u64::from(usage.threads.insert(thread) || depth >= continuing);
+            usage.lucky_calls += u64::from((continuing..=unmoved).contains(&depth));
             usage.depth += depth as u64;
             if let Some(caller) = calls[..depth].last() {
                 *usage.callers.entry(caller.function).or_default() += sample.weight.0;
