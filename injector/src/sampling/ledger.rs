@@ -45,6 +45,8 @@ impl Ledger {
     pub fn note(&mut self, thread: ThreadId, time: Timestamp, sighting: Sighting) {
         let account =
             self.threads.entry(thread).or_insert_with(|| Account { counted: time, ..Account::default() });
+        // A change that is only now noticed may be dated before the thread's last sample.
+        let time = time.max(account.counted);
         let mut tell =
             |time: Timestamp, news| self.batch.news.push((time.max(self.batch.until), thread, news));
         account.count(time, self.period, &mut tell);

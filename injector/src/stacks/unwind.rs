@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use itt_planner::calls::{follows_call, is_stub, least_frame_size};
+use itt_planner::calls::{Callee, call_before, is_stub, least_frame_size};
 use itt_symbols::{CallerRule, Offset, Registers};
 use itt_trace::Timestamp;
 use rustc_hash::FxHashMap;
@@ -12,6 +12,9 @@ use crate::linux::process::Pid;
 use crate::linux::sampling::read_word;
 
 const MAX_STEPS: usize = 512;
+const ENTRY_CODE_SIZE: u64 = 64;
+/// For the return address of one frame.
+const MAX_CANDIDATES: usize = 16;
 
 pub struct Unwinder {
     spaces: Arc<Spaces>,
@@ -112,11 +115,15 @@ impl Unwinder {
                 }
                 Some(rule) => {
                     if rule.needs_frame_pointer() && registers.frame_pointer().is_none() {
-                        let size = least_frame_size(code.module, rule.function);
-                        let slot = find_return_address(registers.sp.wrapping_add(size), space, snapshot);
+                        let slot = find_return_address(code, rule.function, registers.sp, space, snapshot);
                         *registers.frame_pointer() = slot.map(|slot| slot.wrapping_sub(8));
                     }
                     code.unwind_table().caller(rule, &registers, &|address| snapshot.word(address))
+                }
+                // The loader's first function has no rule that could say so.
+                None if at.0.wrapping_sub(code.module.entry_point().0) < ENTRY_CODE_SIZE => {
+                    end = End::Outermost;
+                    break;
                 }
                 None => without_rule(registers, space, snapshot),
             };
@@ -147,9 +154,11 @@ impl Walk {
 
 /// For assembly, which mostly leaves the return address on top, and for Go, which keeps frame pointers.
 fn without_rule(callee: Registers, space: &Space, snapshot: &Snapshot) -> Option<Registers> {
-    match snapshot.word(callee.sp).filter(|&word| is_return_address(word, space)) {
+    match snapshot.word(callee.sp).filter(|&word| call_returning_to(word, space).is_some()) {
         Some(pc) => Some(Registers { pc, sp: callee.sp.wrapping_add(8), ..callee }),
-        None => by_frame_pointer(callee, snapshot).filter(|caller| is_return_address(caller.pc, space)),
+        None => {
+            by_frame_pointer(callee, snapshot).filter(|caller| call_returning_to(caller.pc, space).is_some())
+        }
     }
 }
 
@@ -162,18 +171,30 @@ fn by_frame_pointer(mut callee: Registers, snapshot: &Snapshot) -> Option<Regist
 }
 
 /// Of a blocked thread only the stack pointer is known, so a frame pointer that no callee saved has to be
-/// worked out from where the return address is.
-fn find_return_address(from: u64, space: &Space, snapshot: &Snapshot) -> Option<u64> {
-    let mut words = (from..u64::MAX).step_by(8).map_while(|slot| Some((slot, snapshot.word(slot)?)));
-    words.find(|&(_, word)| is_return_address(word, space)).map(|(slot, _)| slot)
+/// worked out from where the return address is. A frame of variable size may hold stale ones, so a
+/// call of this very function is believed first, then a call that may be of it, and then any.
+fn find_return_address(
+    code: &Code,
+    function: Offset,
+    sp: u64,
+    space: &Space,
+    snapshot: &Snapshot,
+) -> Option<u64> {
+    let slots = (sp.checked_add(least_frame_size(code.module, function))?..u64::MAX).step_by(8);
+    let words = slots.map_while(|slot| Some((slot, snapshot.word(slot)?)));
+    let calls =
+        words.filter_map(|(slot, word)| Some((slot, call_returning_to(word, space)?))).take(MAX_CANDIDATES);
+    let doubt = |&(_, (caller, callee)): &(u64, (&Code, Callee))| match callee {
+        Callee::At(target) if caller == code && target == function => 0,
+        Callee::Unknown => 1,
+        Callee::At(_) => 2,
+    };
+    calls.min_by_key(doubt).map(|(slot, _)| slot)
 }
 
-fn is_return_address(word: u64, space: &Space) -> bool {
-    match space.at(word) {
-        Some(&(Content::Module { code, bias } | Content::Payload { code, bias })) => {
-            let at = Offset(word.wrapping_sub(bias));
-            code.module.code_segments().any(|segment| segment.contains(&at)) && follows_call(code.module, at)
-        }
-        _ => false,
-    }
+fn call_returning_to(word: u64, space: &Space) -> Option<(&'static Code, Callee)> {
+    let &(Content::Module { code, bias } | Content::Payload { code, bias }) = space.at(word)? else {
+        return None;
+    };
+    Some((code, call_before(code.module, Offset(word.wrapping_sub(bias)))?))
 }

@@ -19,6 +19,8 @@ pub struct Registers {
     pub sp: u64,
     /// The frame pointer, then rbx and r12 to r15.
     pub saved: [Option<u64>; 6],
+    /// Functions need not keep it, but the payload's routines find their caller by it.
+    pub r11: Option<u64>,
 }
 
 const SAVED: [Register; 6] = [X86_64::RBP, X86_64::RBX, X86_64::R12, X86_64::R13, X86_64::R14, X86_64::R15];
@@ -32,6 +34,7 @@ impl Registers {
         match register {
             X86_64::RA => Some(self.pc),
             X86_64::RSP => Some(self.sp),
+            X86_64::R11 => self.r11,
             _ => self.saved[SAVED.iter().position(|&saved| saved == register)?],
         }
     }
@@ -53,6 +56,7 @@ pub struct CallerRule {
     frame: CfaRule<usize>,
     return_address: Option<RegisterRule<usize>>,
     saved: [Option<RegisterRule<usize>>; 6],
+    r11: Option<RegisterRule<usize>>,
 }
 
 impl CallerRule {
@@ -62,8 +66,7 @@ impl CallerRule {
     }
 
     pub fn needs_frame_pointer(&self) -> bool {
-        !matches!(self.frame, CfaRule::RegisterAndOffset { register: X86_64::RSP, .. })
-            && !self.is_signal_frame
+        matches!(self.frame, CfaRule::RegisterAndOffset { register: X86_64::RBP, .. })
     }
 }
 
@@ -88,6 +91,7 @@ impl UnwindTable<'_> {
             frame: row.cfa().clone(),
             return_address: row.register(X86_64::RA),
             saved: SAVED.map(|register| row.register(register)),
+            r11: row.register(X86_64::R11),
         })
     }
 
@@ -122,7 +126,7 @@ impl UnwindTable<'_> {
             restore(&rule.return_address, None)
         };
         let saved = std::array::from_fn(|index| restore(&rule.saved[index], callee.saved[index]));
-        Some(Registers { pc: pc?, sp: frame, saved })
+        Some(Registers { pc: pc?, sp: frame, saved, r11: restore(&rule.r11, callee.r11) })
     }
 
     fn evaluate(

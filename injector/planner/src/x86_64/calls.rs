@@ -6,14 +6,29 @@ use itt_symbols::{Module, Offset};
 use super::decode::decoder;
 
 const LONGEST_CALL: usize = 7;
+const LONGEST_STUB: usize = 11;
 const LONGEST_PROLOGUE: usize = 128;
 
-/// Whether a call instruction can end just here.
-pub fn follows_call(module: &Module, at: Offset) -> bool {
-    (2..=LONGEST_CALL).any(|length| {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Callee {
+    At(Offset),
+    /// The call goes through a pointer or a stub.
+    Unknown,
+}
+
+/// What the call that ends just here calls, if one can end here.
+pub fn call_before(module: &Module, at: Offset) -> Option<Callee> {
+    // The length of a direct call comes first, since its last bytes may look like an indirect one.
+    [5, 2, 3, 4, 6, LONGEST_CALL].into_iter().find_map(|length| {
         let start = at.shifted(-(length as i64));
         let decoded = decoder(module.bytes(start, length), start).decode();
-        decoded.len() == length && decoded.mnemonic() == Mnemonic::Call
+        let target = Offset(decoded.near_branch_target());
+        let is_known = decoded.is_call_near() && !is_stub(module, target);
+        (decoded.len() == length && decoded.mnemonic() == Mnemonic::Call).then_some(if is_known {
+            Callee::At(target)
+        } else {
+            Callee::Unknown
+        })
     })
 }
 
@@ -32,6 +47,7 @@ pub fn least_frame_size(module: &Module, function: Offset) -> u64 {
 
 /// Whether the instruction here jumps through a fixed pointer, as the stub of an imported function does.
 pub fn is_stub(module: &Module, at: Offset) -> bool {
-    let decoded = decoder(module.bytes(at, LONGEST_CALL), at).decode();
+    let mut decoder = decoder(module.bytes(at, LONGEST_STUB), at);
+    let decoded = decoder.iter().find(|decoded| decoded.mnemonic() != Mnemonic::Endbr64).unwrap_or_default();
     decoded.is_jmp_near_indirect() && decoded.is_ip_rel_memory_operand()
 }

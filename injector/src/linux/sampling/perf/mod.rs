@@ -94,9 +94,7 @@ impl Perf {
     }
 
     fn apply(&mut self, id: ThreadId, time: Timestamp, record: Record, mut report: impl FnMut(Sighting)) {
-        let is_gone = matches!(record, Record::SwitchedIn | Record::SwitchedOut { .. } | Record::Ended)
-            && id.tid == u32::MAX;
-        if is_gone || self.only.is_some_and(|pid| pid != id.pid) {
+        if self.only.is_some_and(|pid| pid != id.pid) {
             return;
         }
         let thread = self.threads.entry(id).or_insert_with(|| {

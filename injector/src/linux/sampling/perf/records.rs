@@ -13,8 +13,8 @@ use crate::linux::sampling::STACK_BYTES;
 use crate::sampling::ThreadId;
 use crate::stacks::Snapshot;
 
-/// In the kernel's numbering: rbx, rbp, rsp, rip, and r12 to r15.
-const REGISTERS: u64 = 1 << 1 | 1 << 6 | 1 << 7 | 1 << 8 | 0xf << 20;
+/// In the kernel's numbering: rbx, rbp, rsp, rip, and r11 to r15.
+const REGISTERS: u64 = 1 << 1 | 1 << 6 | 1 << 7 | 1 << 8 | 0x1f << 19;
 
 pub enum Record {
     Sample { snapshot: Snapshot, in_kernel: bool },
@@ -83,10 +83,11 @@ pub fn decode(bytes: &[u8]) -> Option<(Timestamp, ThreadId, Record)> {
         if word(3)? != u64::from(PERF_SAMPLE_REGS_ABI_64) {
             return None;
         }
-        let registers = Registers { sp: word(6)?, pc: word(7)?, saved: [5, 4, 8, 9, 10, 11].map(word) };
+        let registers =
+            Registers { sp: word(6)?, pc: word(7)?, saved: [5, 4, 9, 10, 11, 12].map(word), r11: word(8) };
         // The room for the stack, the stack, and then how much of the room it fills.
-        let filled = word(13 + word(12)? as usize / 8).unwrap_or(0) as usize;
-        let stack = bytes.get(13 * 8..)?.get(..filled)?.to_vec();
+        let filled = word(14 + word(13)? as usize / 8).unwrap_or(0) as usize;
+        let stack = bytes.get(14 * 8..)?.get(..filled)?.to_vec();
         let in_kernel = flags & PERF_RECORD_MISC_CPUMODE_MASK == PERF_RECORD_MISC_KERNEL;
         return Some((
             Timestamp(word(2)?),

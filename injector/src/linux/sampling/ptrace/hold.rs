@@ -67,7 +67,7 @@ impl Hold {
             let all = thread.registers;
             let saved = [all.rbp, all.rbx, all.r12, all.r13, all.r14, all.r15].map(Some);
             sample(
-                memory::snapshot(tid, Registers { pc: all.rip, sp: all.rsp, saved }),
+                memory::snapshot(tid, Registers { pc: all.rip, sp: all.rsp, saved, r11: Some(all.r11) }),
                 all.orig_rax as i64 >= 0,
             );
             if !matches!(stop, Stop::JobControl) {
