@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use itt_trace::{Nanos, Timestamp};
+use itt_trace::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::{Library, Space};
@@ -16,7 +16,8 @@ use crate::sync::lock;
 /// The most that are kept of one process, and of all that have ended.
 const MAX_KEPT: usize = 128;
 /// A stack that leads nowhere must not have the process examined at every sample.
-const REREAD_INTERVAL: Nanos = Nanos(50_000_000);
+const REREAD_DUTY_DIVISOR: u64 = 20;
+const MAX_REREAD_PAUSE: u64 = 50_000_000;
 
 #[derive(Default)]
 pub struct Spaces {
@@ -28,6 +29,7 @@ pub struct Spaces {
 struct State {
     /// Oldest first.
     histories: FxHashMap<Pid, VecDeque<(Timestamp, Arc<Space>)>>,
+    /// The earliest time for each.
     reread_at: FxHashMap<Pid, Timestamp>,
     /// Their forks may live on.
     ended: VecDeque<Arc<Space>>,
@@ -45,14 +47,15 @@ impl Spaces {
     /// As `read`, unless that was tried a moment ago.
     pub(super) fn reread(&self, pid: Pid) -> Option<Arc<Space>> {
         let now = boot_time();
-        let mut state = lock(&self.state);
-        let last = state.reread_at.entry(pid).or_default();
-        if now.since(*last) < REREAD_INTERVAL {
+        let state = lock(&self.state);
+        if state.reread_at.get(&pid).is_some_and(|&earliest| now < earliest) {
             return state.histories.get(&pid)?.back().map(|(_, space)| space.clone());
         }
-        *last = now;
         drop(state);
-        self.read(pid)
+        let space = self.read(pid);
+        let pause = (boot_time().since(now).0 * REREAD_DUTY_DIVISOR).min(MAX_REREAD_PAUSE);
+        lock(&self.state).reread_at.insert(pid, Timestamp(now.0 + pause));
+        space
     }
 
     pub(super) fn add(&self, pid: Pid, time: Timestamp, space: Arc<Space>) {

@@ -115,7 +115,8 @@ impl Unwinder {
                 }
                 Some(rule) => {
                     if rule.needs_frame_pointer() && registers.frame_pointer().is_none() {
-                        let slot = find_return_address(code, rule.function, registers.sp, space, snapshot);
+                        let slot =
+                            find_return_address(code, Some(rule.function), registers.sp, space, snapshot);
                         *registers.frame_pointer() = slot.map(|slot| slot.wrapping_sub(8));
                     }
                     code.unwind_table().caller(rule, &registers, &|address| snapshot.word(address))
@@ -125,7 +126,14 @@ impl Unwinder {
                     end = End::Outermost;
                     break;
                 }
-                None => without_rule(registers, space, snapshot),
+                None => without_rule(registers, space, snapshot).or_else(|| {
+                    let slot = find_return_address(code, None, registers.sp, space, snapshot)?;
+                    Some(Registers {
+                        pc: snapshot.word(slot)?,
+                        sp: slot.checked_add(8)?,
+                        ..Registers::default()
+                    })
+                }),
             };
             match caller {
                 Some(caller) if caller.sp >= registers.sp || is_signal_frame => registers = caller,
@@ -175,17 +183,19 @@ fn by_frame_pointer(mut callee: Registers, snapshot: &Snapshot) -> Option<Regist
 /// call of this very function is believed first, then a call that may be of it, and then any.
 fn find_return_address(
     code: &Code,
-    function: Offset,
+    function: Option<Offset>,
     sp: u64,
     space: &Space,
     snapshot: &Snapshot,
 ) -> Option<u64> {
-    let slots = (sp.checked_add(least_frame_size(code.module, function))?..u64::MAX).step_by(8);
+    let slots = (sp.checked_add(function.map_or(0, |function| least_frame_size(code.module, function)))?
+        ..u64::MAX)
+        .step_by(8);
     let words = slots.map_while(|slot| Some((slot, snapshot.word(slot)?)));
     let calls =
         words.filter_map(|(slot, word)| Some((slot, call_returning_to(word, space)?))).take(MAX_CANDIDATES);
     let doubt = |&(_, (caller, callee)): &(u64, (&Code, Callee))| match callee {
-        Callee::At(target) if caller == code && target == function => 0,
+        Callee::At(target) if caller == code && Some(target) == function => 0,
         Callee::Unknown => 1,
         Callee::At(_) => 2,
     };

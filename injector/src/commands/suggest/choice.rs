@@ -77,13 +77,14 @@ impl Calls {
     }
 }
 
-/// Nothing if no rule could be made.
-pub fn choose(profile: &Profile) -> Option<Choice> {
+pub fn choose(profile: &Profile) -> Choice {
     let usage = |hot: &Hot| &profile.functions[&hot.function];
     let mut choice = Choice::default();
     let mut fit = Vec::new();
     for hot in hot_functions(profile) {
-        if matches!(hot.calls, Calls::TooShort) {
+        if let Some(obstacle) = crate::hooks::obstacle(hot.function.code.module) {
+            choice.refused.push((hot, obstacle.into()));
+        } else if matches!(hot.calls, Calls::TooShort) {
             choice.too_short.push(hot);
         } else if let Some(reason) = refusal(hot.function) {
             choice.refused.push((hot, reason));
@@ -108,7 +109,7 @@ pub fn choose(profile: &Profile) -> Option<Choice> {
         choice.tasks.retain(|hot| !spans_its_threads(profile, usage(hot)));
     }
     choice.tasks.truncate(MAX_TASKS);
-    (choice.frames.is_some() || !choice.tasks.is_empty()).then_some(choice)
+    choice
 }
 
 /// By falling share, and callers before their callees.
@@ -134,8 +135,10 @@ fn hot_functions(profile: &Profile) -> Vec<Hot> {
 fn frames(profile: &Profile, fit: &[Hot]) -> Option<Frames> {
     let usage = |function| &profile.functions[&function];
     let repeats = |hot: &&Hot| {
-        let threads = usage(hot.function).threads.len() as u64;
-        matches!(hot.calls, Calls::Counted { count, .. } | Calls::AtLeast(count) if count >= MIN_FRAMES * threads)
+        let Usage { threads, longest_call, elapsed, .. } = usage(hot.function);
+        let threads = threads.len() as u64;
+        longest_call * 2 < *elapsed
+            && matches!(hot.calls, Calls::Counted { count, .. } | Calls::AtLeast(count) if count >= MIN_FRAMES * threads)
     };
     let hot = *fit.iter().find(repeats).filter(|hot| hot.share >= MIN_FRAME_SHARE)?;
     let main_caller = usage(hot.function).callers.iter().max_by_key(|&(_, time)| time);
@@ -150,14 +153,12 @@ fn frames(profile: &Profile, fit: &[Hot]) -> Option<Frames> {
 }
 
 fn spans_its_threads(profile: &Profile, usage: &Usage) -> bool {
-    let their_time = usage.threads.iter().filter_map(|thread| profile.threads.get(thread)).sum();
-    usage.calls < MIN_FRAMES * usage.threads.len() as u64 && part(usage.running, their_time) >= MOST
+    let their_time = usage.threads.keys().filter_map(|thread| profile.threads.get(thread)).sum();
+    let is_one_call = part(usage.longest_call * usage.threads.len() as u64, usage.elapsed) >= MOST;
+    is_one_call && part(usage.running, their_time) >= MOST
 }
 
 fn refusal(Function { code, start }: Function) -> Option<String> {
-    if let Some(obstacle) = crate::hooks::obstacle(code.module) {
-        return Some(obstacle.into());
-    }
     if code.symbol(start).is_none() && code.module.build_id().is_none() {
         return Some("it has no name, and its module has no build id".into());
     }

@@ -45,14 +45,20 @@ pub fn run(options: &Options) -> anyhow::Result<ExitCode> {
     if !status.success() {
         console::warn(format_args!("{name} failed ({status}), so this run may not be typical"));
     }
-    let Some(choice) = choice::choose(&profile) else {
-        console::say(format_args!(
-            "no rules were written: in {} samples, no function of {name} that can be hooked took a share of \
-             the time; give it more work to do",
-            profile.samples
-        ));
+    let choice = choice::choose(&profile);
+    if choice.frames.is_none() && choice.tasks.is_empty() {
+        let reason = choice.refused.first().map_or_else(
+            || {
+                format!(
+                    "{} samples show no function that is worth a hook; give it more work",
+                    profile.samples
+                )
+            },
+            |(_, reason)| format!("its hottest function cannot be hooked, as {reason}"),
+        );
+        console::say(format_args!("no rules were written for {name}: {reason}"));
         return Ok(ExitCode::FAILURE);
-    };
+    }
     let command: Vec<_> = options.program.iter().map(|word| word.to_string_lossy()).collect();
     let text = draft::write(&name, &command.join(" "), &profile, &choice);
     let file = save(options.output.as_deref(), &name, &text).context("cannot write the rules")?;

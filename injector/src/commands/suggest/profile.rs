@@ -36,7 +36,9 @@ pub struct Usage {
     pub depth: u64,
     /// The elapsed time under each caller.
     pub callers: FxHashMap<Function, u64>,
-    pub threads: FxHashSet<ThreadId>,
+    /// For each thread that it ran on, the elapsed time of its latest call.
+    pub threads: FxHashMap<ThreadId, u64>,
+    pub longest_call: u64,
 }
 
 #[derive(Default)]
@@ -75,7 +77,11 @@ impl Profile {
                     let unmoved =
                         before.iter().zip(&calls).take_while(|(old, new)| old.stands_as(new)).count();
                     profile.add(thread, &sample, &calls, (continuing, unmoved), &mut paths);
-                    *before = calls;
+                    // A stack that is cut off says nothing against the callers that were seen before.
+                    let is_cut = sample.stack.last().is_some_and(|frame| frame.place == Place::Unknown);
+                    let top = calls.first().map_or(0, |call| call.registers.sp);
+                    before.retain(|call| is_cut && call.registers.sp > top);
+                    before.extend(calls);
                 }
                 News::Ended => drop(latest.remove(&thread)),
                 News::Named(_) => {}
@@ -102,7 +108,11 @@ impl Profile {
             usage.running += running;
             usage.elapsed += sample.weight.0;
             usage.samples += 1;
-            usage.calls += u64::from(usage.threads.insert(thread) || depth >= continuing);
+            let so_far = usage.threads.get(&thread).filter(|_| depth < continuing);
+            usage.calls += u64::from(so_far.is_none());
+            let elapsed = so_far.unwrap_or(&0) + sample.weight.0;
+            usage.threads.insert(thread, elapsed);
+            usage.longest_call = usage.longest_call.max(elapsed);
             usage.lucky_calls += u64::from((continuing..=unmoved).contains(&depth));
             usage.depth += depth as u64;
             if let Some(caller) = calls[..depth].last() {
