@@ -3,6 +3,7 @@
 mod call_cost;
 mod detour;
 mod options;
+mod sampling;
 mod table;
 mod whole_run;
 mod workload;
@@ -19,6 +20,7 @@ fn main() {
     println!("{} calls, median of {} runs, on {}.", options.calls, options.runs, machine());
     call_cost::print(&options);
     whole_run::print(&options);
+    sampling::print(&options);
 }
 
 fn machine() -> String {

@@ -8,3 +8,4 @@ mod attach;
 mod behaviour;
 mod captures;
 mod recording;
+mod sampling;

@@ -7,6 +7,7 @@ pub mod compile;
 pub mod ledger;
 pub mod paths;
 pub mod process;
+mod random;
 pub mod redis;
 pub mod report;
 pub mod scratch;
@@ -14,5 +15,6 @@ pub mod trace;
 
 pub use compile::{Program, build};
 pub use process::{Outcome, Running, wait_until};
+pub use random::Random;
 pub use scratch::{Recording, Scratch, task_options};
 pub use trace::{Slice, Slices, Trace};

@@ -9,7 +9,7 @@ mod redis;
 mod state;
 mod stress;
 mod surroundings;
-mod target;
+pub mod target;
 
 use itt_tests::report::Report;
 use itt_tests::{Program, build};

@@ -7,7 +7,9 @@ use itt_planner::{Hook, Request, Survey};
 use super::profile::{Function, Profile, Usage};
 
 /// A hook takes about 1% of a call this long.
-pub const SHORTEST_CALL: u64 = 2_000;
+const SHORTEST_CALL: u64 = 2_000;
+/// Without samples outside its loops, a guess at a call's length is only a lower bound.
+const SHORTEST_GUESS: u64 = 100;
 /// Nanoseconds that a call is taken to spend outside its function's loops.
 const STRAIGHT_TIME: u64 = 5;
 const MIN_SAMPLES: u64 = 5;
@@ -35,8 +37,11 @@ pub enum Calls {
         count: u64,
         mean: u64,
     },
-    /// They are shorter than the time between samples. This is a rough guess at their length.
-    Brief(u64),
+    /// Its caller looks the same during each, so most may have been missed.
+    AtLeast(u64),
+    /// They are shorter than the time between samples.
+    Brief,
+    TooShort,
 }
 
 pub struct Frames {
@@ -61,20 +66,25 @@ impl Calls {
         // were far more calls than could be told apart.
         let are_hidden = usage.outside_loops >= 3 && usage.outside_loops * 4 > usage.calls;
         if are_hidden || usage.calls * 4 > usage.samples * 3 {
-            Self::Brief(STRAIGHT_TIME * usage.samples / (usage.outside_loops + 1))
+            let guess = STRAIGHT_TIME * usage.samples / (usage.outside_loops + 1);
+            let least = if usage.outside_loops >= 2 { SHORTEST_CALL } else { SHORTEST_GUESS };
+            if guess < least { Self::TooShort } else { Self::Brief }
+        } else if usage.lucky_calls * 4 > usage.calls {
+            Self::AtLeast(usage.calls)
         } else {
             Self::Counted { count: usage.calls, mean: usage.elapsed / usage.calls.max(1) }
         }
     }
 }
 
-/// Nothing if no rule could be made.
-pub fn choose(profile: &Profile) -> Option<Choice> {
+pub fn choose(profile: &Profile) -> Choice {
     let usage = |hot: &Hot| &profile.functions[&hot.function];
     let mut choice = Choice::default();
     let mut fit = Vec::new();
     for hot in hot_functions(profile) {
-        if matches!(hot.calls, Calls::Brief(..SHORTEST_CALL)) {
+        if let Some(obstacle) = crate::hooks::obstacle(hot.function.code.module) {
+            choice.refused.push((hot, obstacle.into()));
+        } else if matches!(hot.calls, Calls::TooShort) {
             choice.too_short.push(hot);
         } else if let Some(reason) = refusal(hot.function) {
             choice.refused.push((hot, reason));
@@ -99,7 +109,7 @@ pub fn choose(profile: &Profile) -> Option<Choice> {
         choice.tasks.retain(|hot| !spans_its_threads(profile, usage(hot)));
     }
     choice.tasks.truncate(MAX_TASKS);
-    (choice.frames.is_some() || !choice.tasks.is_empty()).then_some(choice)
+    choice
 }
 
 /// By falling share, and callers before their callees.
@@ -125,27 +135,30 @@ fn hot_functions(profile: &Profile) -> Vec<Hot> {
 fn frames(profile: &Profile, fit: &[Hot]) -> Option<Frames> {
     let usage = |function| &profile.functions[&function];
     let repeats = |hot: &&Hot| {
-        let threads = usage(hot.function).threads.len() as u64;
-        matches!(hot.calls, Calls::Counted { count, .. } if count >= MIN_FRAMES * threads)
+        let Usage { threads, longest_call, elapsed, .. } = usage(hot.function);
+        let threads = threads.len() as u64;
+        longest_call * 2 < *elapsed
+            && matches!(hot.calls, Calls::Counted { count, .. } | Calls::AtLeast(count) if count >= MIN_FRAMES * threads)
     };
     let hot = *fit.iter().find(repeats).filter(|hot| hot.share >= MIN_FRAME_SHARE)?;
     let main_caller = usage(hot.function).callers.iter().max_by_key(|&(_, time)| time);
-    let is_boundary = main_caller.is_some_and(|(&driver, &time)| {
-        let is_only_caller = part(time, usage(hot.function).elapsed) >= NEARLY_ALL;
-        is_only_caller && part(usage(hot.function).running, usage(driver).running) < MOST
-    });
+    // An offset can name only a rule's `function`.
+    let has_name = hot.function.code.symbol(hot.function.start).is_some();
+    let is_boundary = has_name
+        && main_caller.is_some_and(|(&driver, &time)| {
+            let is_only_caller = part(time, usage(hot.function).elapsed) >= NEARLY_ALL;
+            is_only_caller && part(usage(hot.function).running, usage(driver).running) < MOST
+        });
     Some(Frames { hot, driver: main_caller.map(|(&driver, _)| driver), is_boundary })
 }
 
 fn spans_its_threads(profile: &Profile, usage: &Usage) -> bool {
-    let their_time = usage.threads.iter().filter_map(|thread| profile.threads.get(thread)).sum();
-    usage.calls <= usage.threads.len() as u64 && part(usage.running, their_time) >= MOST
+    let their_time = usage.threads.keys().filter_map(|thread| profile.threads.get(thread)).sum();
+    let is_one_call = part(usage.longest_call * usage.threads.len() as u64, usage.elapsed) >= MOST;
+    is_one_call && part(usage.running, their_time) >= MOST
 }
 
 fn refusal(Function { code, start }: Function) -> Option<String> {
-    if let Some(obstacle) = crate::hooks::obstacle(code.module) {
-        return Some(obstacle.into());
-    }
     if code.symbol(start).is_none() && code.module.build_id().is_none() {
         return Some("it has no name, and its module has no build id".into());
     }

@@ -31,9 +31,7 @@ pub fn write(program: &str, command: &str, profile: &Profile, choice: &Choice) -
     lines.join("\n") + "\n"
 }
 
-fn frame_rule(Frames { hot, driver, is_boundary }: &Frames) -> Vec<String> {
-    // An offset can name only a rule's `function`.
-    let is_boundary = *is_boundary && hot.function.code.symbol(hot.function.start).is_some();
+fn frame_rule(&Frames { ref hot, driver, is_boundary }: &Frames) -> Vec<String> {
     let driver = driver.map_or("the program".into(), name);
     let meaning =
         if is_boundary { "A frame runs from one of its returns to the next" } else { "Each call is a frame" };
@@ -80,7 +78,8 @@ fn summary(hot: &Hot) -> String {
     let calls = match hot.calls {
         Calls::Counted { count: 1, mean } => format!("one call of {}", duration(mean)),
         Calls::Counted { count, mean } => format!("about {count} calls of {}", duration(mean)),
-        Calls::Brief(_) => "calls too brief for samples to count".into(),
+        Calls::AtLeast(count) => format!("{count} calls or more"),
+        Calls::Brief | Calls::TooShort => "calls too brief for samples to count".into(),
     };
     format!("{} takes {:.0}% of the time, in {calls}.", name(hot.function), hot.share * 100.0)
 }
