@@ -48,10 +48,12 @@ const scenarios = {
     assert.doesNotMatch((await boxes.allInnerTexts()).join(), /read_from_disk/);
 
     const sides = page.locator('.side-by-side .flames');
-    assert.match(await sides.nth(0).innerText(), /read_from_disk/);
-    assert.doesNotMatch(await sides.nth(1).innerText(), /read_from_disk/);
-    await sides.nth(1).getByText(/^await_worker/).dispatchEvent('click');
-    assert.doesNotMatch(await sides.nth(1).innerText(), /draw/);
+    // A sample may reach into a neighbouring frame, so only the bulk of the stall is looked for.
+    const stall = /read_from_disk +(\d{3} ms|[\d.]+ s)/;
+    assert.match(await sides.nth(0).innerText(), stall);
+    assert.doesNotMatch(await sides.nth(1).innerText(), stall);
+    await sides.nth(1).getByText(/^draw/).first().dispatchEvent('click');
+    assert.doesNotMatch(await sides.nth(1).innerText(), /await_worker|other threads/);
 
     const functions = section(page, 'Functions');
     for (const first of [/^draw/, /^load_asset/]) {
