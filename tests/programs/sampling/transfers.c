@@ -35,6 +35,10 @@ int main(void) {
         CHECK(read(zeroes, scratch, SIZE) == SIZE);
     }
     join(receiver);
+    // A short datagram is all that there is to receive.
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0, ends) == 0 && send(ends[1], sent, 10, 0) == 10);
+    for (int round = 0; round < 50000; round++)
+        CHECK(send(ends[1], sent, 10, 0) == 10 && recv(ends[0], received, 100, MSG_WAITALL) == 10);
     for (int round = 0; round < 3000; round++)
         CHECK(epoll_pwait2(poller, &(struct epoll_event){0}, 1, &(struct timespec){0, 1000}, NULL) == 0);
     signal(SIGUSR1, on_signal);

@@ -3,6 +3,9 @@
 //! A stop ends a long `write` as a signal would, with part of the data written. A program that handles no
 //! signal need not expect that, so the thread is made to transfer the rest before it sees a result.
 
+use std::os::unix::fs::FileTypeExt;
+use std::path::PathBuf;
+
 use libc::user_regs_struct as Registers;
 
 use crate::linux::debugger::RESTARTS;
@@ -35,17 +38,17 @@ impl Transfer {
         };
         let vector = |address, count: u64| words(address, 2 * count.min(MAX_PIECES)).as_chunks().0.to_vec();
         let waits_for_all = r10 as i32 & (libc::MSG_WAITALL | libc::MSG_PEEK) == libc::MSG_WAITALL;
-        let mut template = outcome;
+        let (file, mut template) = (Descriptor { thread, number: rdi as u32 }, outcome);
         let mut pieces = match call as i64 {
-            libc::SYS_write | libc::SYS_sendto => vec![[rsi, rdx]],
-            libc::SYS_recvfrom if waits_for_all => vec![[rsi, rdx]],
-            libc::SYS_read if done < rdx && is_endless(thread, rdi) => vec![[rsi, rdx]],
+            libc::SYS_write | libc::SYS_sendto if file.waits_for_room() => vec![[rsi, rdx]],
+            libc::SYS_recvfrom if waits_for_all && file.is_stream_socket() => vec![[rsi, rdx]],
+            libc::SYS_read if done < rdx && file.is_endless() => vec![[rsi, rdx]],
             libc::SYS_getrandom => vec![[rdi, rsi]],
-            libc::SYS_writev => {
+            libc::SYS_writev if file.waits_for_room() => {
                 template.orig_rax = libc::SYS_write as u64;
                 vector(rsi, rdx)
             }
-            libc::SYS_sendmsg => {
+            libc::SYS_sendmsg if file.waits_for_room() => {
                 template = Registers { orig_rax: libc::SYS_sendto as u64, r10: rdx, r8: 0, r9: 0, ..outcome };
                 let [_, _, address, count] = words(rsi, 4)[..] else { return None };
                 vector(address, count)
@@ -91,8 +94,43 @@ impl Transfer {
     }
 }
 
-/// Whether a `read` of this descriptor fills any buffer, unless it is interrupted.
-fn is_endless(thread: Pid, descriptor: u64) -> bool {
-    let target = thread.proc_path(&format!("fd/{}", descriptor as u32)).read_link().unwrap_or_default();
-    matches!(target.to_str(), Some("/dev/zero" | "/dev/urandom" | "/dev/random"))
+/// On other kinds of file, a short count is the call's own result.
+struct Descriptor {
+    thread: Pid,
+    number: u32,
+}
+
+impl Descriptor {
+    fn path(&self) -> PathBuf {
+        self.thread.proc_path(&format!("fd/{}", self.number))
+    }
+
+    fn target(&self) -> String {
+        self.path().read_link().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    fn waits_for_room(&self) -> bool {
+        let is_channel = self
+            .path()
+            .metadata()
+            .is_ok_and(|file| file.file_type().is_fifo() || file.file_type().is_socket());
+        let is_terminal = || ["/dev/pts/", "/dev/tty"].iter().any(|start| self.target().starts_with(start));
+        let blocks = || {
+            let facts =
+                std::fs::read_to_string(self.thread.proc_path(&format!("fdinfo/{}", self.number))).ok()?;
+            let flags = facts.lines().find_map(|line| line.strip_prefix("flags:"))?;
+            Some(i32::from_str_radix(flags.trim(), 8).ok()? & libc::O_NONBLOCK == 0)
+        };
+        (is_channel || is_terminal()) && blocks() == Some(true)
+    }
+
+    fn is_stream_socket(&self) -> bool {
+        let mut name = [0; 32];
+        let length = rustix::fs::getxattr(self.path(), "system.sockprotoname", &mut name).unwrap_or(0);
+        ["TCP", "MPTCP", "UNIX-STREAM"].iter().any(|stream| name[..length].starts_with(stream.as_bytes()))
+    }
+
+    fn is_endless(&self) -> bool {
+        matches!(&*self.target(), "/dev/zero" | "/dev/urandom" | "/dev/random")
+    }
 }
