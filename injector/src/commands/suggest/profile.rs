@@ -103,7 +103,11 @@ impl Profile {
         self.samples += u64::from(!sample.blocked);
         *self.threads.entry(thread).or_default() += running;
         let mut counted = FxHashSet::default();
-        for (depth, call) in calls.iter().enumerate().filter(|(_, call)| counted.insert(call.function)) {
+        for (depth, call) in calls
+            .iter()
+            .enumerate()
+            .filter(|(_, call)| counted.insert((std::ptr::from_ref(call.function.code), call.function.start)))
+        {
             let usage = self.functions.entry(call.function).or_default();
             usage.running += running;
             usage.elapsed += sample.weight.0;

@@ -36,16 +36,18 @@ pub struct Settings {
 
 /// Covers the thread while it is on this processor, and all threads and processes that it goes on to create.
 pub fn open(settings: Settings, thread: Pid, processor: u32) -> io::Result<OwnedFd> {
-    let mut attributes = perf_event_attr::default();
-    attributes.size = size_of::<perf_event_attr>() as u32;
-    attributes.type_ = PERF_TYPE_SOFTWARE;
-    attributes.config = PERF_COUNT_SW_CPU_CLOCK.into();
-    attributes.sample_period = settings.period.0;
-    attributes.sample_type =
-        (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER).into();
-    attributes.sample_regs_user = REGISTERS;
-    attributes.sample_stack_user = STACK_BYTES as u32;
-    attributes.clockid = libc::CLOCK_BOOTTIME;
+    let mut attributes = perf_event_attr {
+        size: size_of::<perf_event_attr>() as u32,
+        type_: PERF_TYPE_SOFTWARE,
+        config: PERF_COUNT_SW_CPU_CLOCK.into(),
+        sample_period: settings.period.0,
+        sample_type: (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
+            .into(),
+        sample_regs_user: REGISTERS,
+        sample_stack_user: STACK_BYTES as u32,
+        clockid: libc::CLOCK_BOOTTIME,
+        ..Default::default()
+    };
     attributes.set_use_clockid(1);
     attributes.set_inherit(1);
     attributes.set_task(1);
