@@ -1,4 +1,4 @@
-//! How much `--sample` slows a program that only computes.
+//! How much time `--sample` takes from a thread that only computes.
 
 use itt_tests::paths::in_tests;
 use itt_tests::{Running, Scratch, build};
@@ -11,16 +11,16 @@ const ROWS: [(&str, &[&str]); 2] =
 const MOST_PERCENT: f64 = 3.0;
 
 pub fn print(options: &Options) {
-    let mut table = Table::new(&["At the default rate", "Slower, %"]);
+    let mut table = Table::new(&["At the default rate", "Time taken from the program, %"]);
     for (name, method) in ROWS.into_iter().filter(|(name, _)| options.selects(name)) {
-        let (scratch, program) = (Scratch::new(), build(&in_tests("bench/compute.c")));
-        let time = |mut command| -> f64 {
+        let (scratch, program) = (Scratch::new(), build(&in_tests("bench/time_lost.c")));
+        let lost = |mut command| -> f64 {
             let printed = Running::start(&mut command).finish().assert_success().text();
-            printed.trim().parse().expect("nanoseconds")
+            printed.trim().parse().expect("a percentage")
         };
         let slower = options.median(|| {
-            let alone = time(scratch.command(&[&program]));
-            (time(scratch.tracing_command(method, &["--sample"], &[&program])) / alone - 1.0) * 100.0
+            let alone = lost(scratch.command(&[&program]));
+            lost(scratch.tracing_command(method, &["--sample"], &[&program])) - alone
         });
         table.row(&[name.into(), against_goal(Some(slower), Some(MOST_PERCENT))]);
     }

@@ -115,13 +115,13 @@ impl<S: Sink> Recorder<S> {
         for notice in round.notices.extract_if(.., |notice| matches!(notice, Notice::Hook { .. })) {
             self.state.notice(notice);
         }
+        self.state.samples.await_until(self.now);
         let length = round.runs.last().map_or(0, |(_, run)| run.end);
         // Rounds are large only while the collector is starved.
         if !(length..=length.max(KEPT_WORDS)).contains(&self.words.len()) {
             self.words = vec![0; length];
         }
         unpack(&round.packed, &mut self.words[..length]);
-        self.state.samples.await_until(self.now);
         self.merger.merge(&self.words, &round.runs, self.now, &self.timeline, &mut self.state);
         self.state.deliver_samples(self.now);
         for writer in std::mem::take(&mut self.state.exited) {

@@ -105,7 +105,8 @@ impl Ptrace {
                     self.denied += 1;
                 }
                 Some(State::Dead) | None => {
-                    report(id, since, Sighting::Ended);
+                    // Not earlier, or it could come before the thread's own last events.
+                    report(id, boot_time(), Sighting::Ended);
                     return false;
                 }
             }
