@@ -40,7 +40,6 @@ pub fn open(settings: Settings, thread: Pid, processor: u32) -> io::Result<Owned
         size: size_of::<perf_event_attr>() as u32,
         type_: PERF_TYPE_SOFTWARE,
         config: PERF_COUNT_SW_CPU_CLOCK.into(),
-        sample_period: settings.period.0,
         sample_type: (PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER)
             .into(),
         sample_regs_user: REGISTERS,
@@ -48,6 +47,7 @@ pub fn open(settings: Settings, thread: Pid, processor: u32) -> io::Result<Owned
         clockid: libc::CLOCK_BOOTTIME,
         ..Default::default()
     };
+    attributes.sample_period = settings.period.0;
     attributes.set_use_clockid(1);
     attributes.set_inherit(1);
     attributes.set_task(1);
