@@ -282,6 +282,10 @@ impl Text {
     }
 
     fn naming(&mut self, what: &str, pid_and_tid: (u32, u32), name: &str) {
+        // Perfetto counts an empty name as an error.
+        if name.is_empty() {
+            return;
+        }
         self.raw(r#"{"ph":"M","name":"#).value(what).ids(pid_and_tid);
         self.raw(r#","args":{"name":"#).value(name).raw("}").close();
     }
