@@ -282,7 +282,7 @@ impl Text {
     }
 
     fn naming(&mut self, what: &str, pid_and_tid: (u32, u32), name: &str) {
-        // Perfetto counts an empty name as a parse failure.
+        // Perfetto counts an empty name as an error.
         if name.is_empty() {
             return;
         }
