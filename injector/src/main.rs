@@ -6,8 +6,11 @@ mod console;
 mod hooks;
 mod linux;
 mod output;
+mod progress;
 mod record;
+mod sampling;
 mod server;
+mod stacks;
 mod sync;
 
 use std::process::ExitCode;
@@ -27,9 +30,13 @@ fn main() -> ExitCode {
     };
     let outcome = match cli.command {
         None => commands::record::run(&cli.record),
+        Some(Command::Report(options)) => commands::report::run(options),
+        Some(Command::Diff(options)) => commands::diff::run(options),
+        Some(Command::Open(options)) => commands::open::run(options),
+        Some(Command::Convert(options)) => commands::convert::run(options),
         Some(Command::Check(options)) => commands::check::run(&options),
         Some(Command::Symbols(options)) => commands::symbols::run(&options),
-        Some(Command::Report(options)) => commands::report::run(&options),
+        Some(Command::Suggest(options)) => commands::suggest::run(&options),
     };
     outcome.unwrap_or_else(|error| {
         console::error(&error);

@@ -1,4 +1,4 @@
-//! The trace file. It is opened before the program starts, but emptied only afterwards.
+//! A file that a command writes. It is opened early, but emptied only once there is something to put in it.
 
 use std::fs::{File, OpenOptions, Permissions};
 use std::io::{self, ErrorKind};
@@ -15,16 +15,15 @@ const MODE: u32 = 0o600;
 pub struct Output {
     pub path: PathBuf,
     file: File,
-    /// It was made by this run, and goes again unless the program starts.
+    /// It was made by this run, and goes again unless it is claimed.
     provisional: bool,
 }
 
 impl Output {
     /// `inputs` are files that must not be overwritten.
     pub fn at(path: &Path, inputs: &[&Path]) -> anyhow::Result<Self> {
-        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        if identity(path).is_some() && inputs.iter().any(|input| identity(input) == identity(path)) {
-            bail!("the trace would overwrite {}, which this run reads; give -o another name", path.display());
+        if inputs.iter().any(|input| is_same_file(path, input)) {
+            bail!("the output would overwrite {}, which this run reads; choose another name", path.display());
         }
         let existing = || OpenOptions::new().write(true).create(true).truncate(false).mode(MODE).open(path);
         let opened = match Self::create(path.to_owned()) {
@@ -33,24 +32,13 @@ impl Output {
             }
             created => created,
         };
-        opened.with_context(|| {
-            format!("cannot write the trace to {}; choose another place with -o", path.display())
-        })
+        opened.with_context(|| format!("cannot write to {}; choose another place", path.display()))
     }
 
     pub fn named_after(program: &str) -> anyhow::Result<Self> {
         let stem = format!("{program}-{}", jiff::ZonedDateTime::now().strftime("%Y%m%d-%H%M%S"));
-        let mut number = 1;
-        loop {
-            let suffix = if number == 1 { String::new() } else { format!("-{number}") };
-            match Self::create(format!("{stem}{suffix}.{EXTENSION}").into()) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
-                created => {
-                    return created
-                        .context("cannot write a trace in this folder; choose another place with -o");
-                }
-            }
-        }
+        first_unused(&stem, EXTENSION, Self::create)
+            .context("cannot write a trace in this folder; choose another place with -o")
     }
 
     fn create(path: PathBuf) -> io::Result<Self> {
@@ -69,7 +57,7 @@ impl Output {
         absolute.and_then(|path| Some(path.parent()?.to_owned())).unwrap_or_else(std::env::temp_dir)
     }
 
-    /// The program has started.
+    /// Empties the file, which then stays.
     pub fn claim(&mut self) -> io::Result<File> {
         if !std::mem::take(&mut self.provisional) && self.file.metadata()?.is_file() {
             self.file.set_len(0)?;
@@ -77,6 +65,27 @@ impl Output {
             let _ = self.file.set_permissions(Permissions::from_mode(MODE));
         }
         self.file.try_clone()
+    }
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+    identity(one).is_some() && identity(one) == identity(other)
+}
+
+/// Tries `STEM.EXTENSION`, `STEM-2.EXTENSION` and so on, until `create` finds that one does not exist yet.
+pub fn first_unused<T>(
+    stem: &str,
+    extension: &str,
+    create: impl Fn(PathBuf) -> io::Result<T>,
+) -> io::Result<T> {
+    let mut number = 1;
+    loop {
+        let suffix = if number == 1 { String::new() } else { format!("-{number}") };
+        match create(format!("{stem}{suffix}.{extension}").into()) {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1,
+            created => return created,
+        }
     }
 }
 

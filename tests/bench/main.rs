@@ -4,6 +4,7 @@ mod attaching;
 mod call_cost;
 mod detour;
 mod options;
+mod sampling;
 mod table;
 mod whole_run;
 mod workload;
@@ -21,6 +22,7 @@ fn main() {
     call_cost::print(&options);
     whole_run::print(&options);
     attaching::print(&options);
+    sampling::print(&options);
 }
 
 fn machine() -> String {

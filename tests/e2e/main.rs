@@ -3,7 +3,9 @@
 #[macro_use]
 mod builds;
 
+mod analysis;
 mod attach;
 mod behaviour;
 mod captures;
 mod recording;
+mod sampling;

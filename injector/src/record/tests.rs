@@ -43,7 +43,8 @@ fn at(time: u64) -> Reading {
 fn recorder() -> Recorder<Tasks> {
     let mut loader = Loader::new(|_| Ok(Vec::new()));
     loader.add_task("f", "test");
-    let mut recorder = Recorder::new(Arc::new(loader.finish().unwrap()), at(0), Tasks::default());
+    let mut recorder =
+        Recorder::new(Arc::new(loader.finish().unwrap()), at(0), Arc::default(), None, Tasks::default());
     let text = Item::Blob {
         address: Ir::General(5),
         count: Ir::Constant(9),

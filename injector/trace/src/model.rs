@@ -41,6 +41,10 @@ pub struct Label(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key(pub u32);
 
+/// A function that samples passed through, numbered from 0 in order of appearance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct FunctionKey(pub u32);
+
 /// How a task or frame came to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Ending {
@@ -119,6 +123,8 @@ pub enum FrameType {
 }
 
 impl FrameType {
+    pub const ALL: [FrameType; 3] = [FrameType::Slow, FrameType::Good, FrameType::Fast];
+
     /// The value of the `frame_type` argument.
     pub fn name(self) -> &'static str {
         match self {
@@ -175,12 +181,35 @@ pub struct Counter {
     pub value: Number,
 }
 
+/// Where a thread was at `time`. It stands for the `weight` that ends then, which can be many periods
+/// of the sampling clock for a thread that stays blocked.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sample<'a> {
+    pub thread: ThreadKey,
+    pub time: Timestamp,
+    pub weight: Nanos,
+    /// The thread was asleep or waiting, not running.
+    pub blocked: bool,
+    /// Innermost first.
+    pub stack: &'a [FunctionKey],
+}
+
+impl Sample<'_> {
+    /// The start of the time that it stands for.
+    pub fn start(&self) -> Timestamp {
+        Timestamp(self.time.0.saturating_sub(self.weight.0))
+    }
+}
+
 /// What is known before the program starts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RunInfo {
     pub tool_version: String,
     pub command: Vec<String>,
     pub rules: Vec<RulesSource>,
+    /// About what a hook adds to a call, in nanoseconds, or 0 if that is not known.
+    #[serde(default)]
+    pub hook_cost_ns: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

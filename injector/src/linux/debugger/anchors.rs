@@ -115,7 +115,9 @@ impl Anchors {
     /// In all the places found that still hold one.
     pub fn replace(&self, process: &Stopped) -> io::Result<()> {
         for &slot in &self.slots {
-            if let Some(entry) = process.memory.word(slot).ok().and_then(|word| self.entry_for(word)) {
+            // An anchor that runs a script may stand for another.
+            let entry = || process.memory.word(slot).ok().and_then(|word| self.entry_for(word));
+            for entry in std::iter::from_fn(entry).take(1 << ANCHOR_BITS) {
                 process.memory.write(slot, &process.memory.read(entry, 8)?)?;
             }
         }
