@@ -1,5 +1,6 @@
 //! What tracing costs, beside uftrace, Frida, a plain detour and two bare clock reads. Run by `bench/run`.
 
+mod attaching;
 mod call_cost;
 mod detour;
 mod options;
@@ -21,6 +22,7 @@ fn main() {
     call_cost::print(&options);
     whole_run::print(&options);
     sampling::print(&options);
+    attaching::print(&options);
 }
 
 fn machine() -> String {
