@@ -20,8 +20,14 @@ mod witness;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 /// For threads whose work can wait until the traced program leaves a core free.
-pub fn lower_thread_priority() {
-    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), 19);
+#[derive(Clone, Copy)]
+pub enum Priority {
+    Low = 10,
+    Lowest = 19,
+}
+
+pub fn set_thread_priority(priority: Priority) {
+    let _ = rustix::process::setpriority_process(Some(rustix::thread::gettid()), priority as i32);
 }
 
 /// Each live child takes a descriptor to watch. The program must have been started, or it would inherit this.

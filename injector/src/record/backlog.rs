@@ -28,7 +28,7 @@ struct Spooled {
 
 pub struct Producer {
     rounds: Sender<(Round, Option<Spooled>)>,
-    spare: (Sender<Vec<u32>>, Receiver<Vec<u32>>),
+    spare: (Sender<Vec<u8>>, Receiver<Vec<u8>>),
     in_memory: Arc<AtomicUsize>,
     folder: PathBuf,
     spool: Option<(Arc<File>, u64)>,
@@ -36,7 +36,7 @@ pub struct Producer {
 
 pub struct Consumer {
     rounds: Receiver<(Round, Option<Spooled>)>,
-    spare: (Sender<Vec<u32>>, Receiver<Vec<u32>>),
+    spare: (Sender<Vec<u8>>, Receiver<Vec<u8>>),
     in_memory: Arc<AtomicUsize>,
 }
 
@@ -49,18 +49,19 @@ pub fn new(folder: PathBuf) -> (Producer, Consumer) {
 
 impl Producer {
     /// An empty buffer, whose pages are likely to be mapped already.
-    pub fn buffer(&self) -> Vec<u32> {
+    pub fn buffer(&self) -> Vec<u8> {
         self.spare.1.try_recv().unwrap_or_default()
     }
 
-    /// Waits for the consumer only if the disk is of no use.
-    pub fn send(&mut self, mut round: Round) {
+    /// Waits for the consumer only if the disk is of no use, and not for the last rounds.
+    pub fn send(&mut self, mut round: Round, is_ending: impl Fn() -> bool) {
         let mut spooled = None;
         if self.in_memory.load(Relaxed) > MEMORY_LIMIT {
             spooled = self.spool(&round.packed).ok();
             while spooled.is_none()
                 && self.in_memory.load(Relaxed) > MEMORY_LIMIT
                 && Arc::strong_count(&self.in_memory) > 1
+                && !is_ending()
             {
                 std::thread::sleep(Duration::from_millis(1));
             }
@@ -68,16 +69,16 @@ impl Producer {
         if spooled.is_some() || round.packed.is_empty() {
             recycle(&self.spare.0, std::mem::take(&mut round.packed));
         }
-        self.in_memory.fetch_add(round.packed.capacity() * size_of::<u32>(), Relaxed);
+        self.in_memory.fetch_add(round.packed.capacity(), Relaxed);
         let _ = self.rounds.send((round, spooled));
     }
 
-    fn spool(&mut self, packed: &[u32]) -> io::Result<Spooled> {
+    fn spool(&mut self, packed: &[u8]) -> io::Result<Spooled> {
         let (file, position) = match self.spool.take().filter(|&(_, size)| size < SPOOL_FILE_SIZE) {
             Some(open) => open,
             None => (Arc::new(tempfile::tempfile_in(&self.folder)?), 0),
         };
-        file.write_all_at(bytemuck::cast_slice(packed), position)?;
+        file.write_all_at(packed, position)?;
         self.spool = Some((file.clone(), position + size_of_val(packed) as u64));
         Ok(Spooled { file, position, length: packed.len() })
     }
@@ -86,25 +87,25 @@ impl Producer {
 impl Consumer {
     pub fn receive(&self, timeout: Duration) -> Result<Round, RecvTimeoutError> {
         let (mut round, spooled) = self.rounds.recv_timeout(timeout)?;
-        self.in_memory.fetch_sub(round.packed.capacity() * size_of::<u32>(), Relaxed);
+        self.in_memory.fetch_sub(round.packed.capacity(), Relaxed);
         if let Some(Spooled { file, position, length }) = spooled {
             round.packed = self.spare.1.try_recv().unwrap_or_default();
             round.packed.resize(length, 0);
-            if let Err(error) = file.read_exact_at(bytemuck::cast_slice_mut(&mut round.packed), position) {
+            if let Err(error) = file.read_exact_at(&mut round.packed, position) {
                 let reason = format!("they could not be read back from the disk: {error}");
-                round.notices.push(Notice::Gap(Gap::Lost { events: length as u64, reason }));
+                round.notices.push(Notice::Gap(Gap::Lost { events: length as u64 / 20, reason }));
                 round.runs.clear();
             }
         }
         Ok(round)
     }
 
-    pub fn recycle(&self, buffer: Vec<u32>) {
+    pub fn recycle(&self, buffer: Vec<u8>) {
         recycle(&self.spare.0, buffer);
     }
 }
 
-fn recycle(spare: &Sender<Vec<u32>>, mut buffer: Vec<u32>) {
+fn recycle(spare: &Sender<Vec<u8>>, mut buffer: Vec<u8>) {
     if buffer.capacity() > 0 {
         buffer.clear();
         let _ = spare.try_send(buffer);

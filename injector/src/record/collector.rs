@@ -73,31 +73,42 @@ impl<'a> Collector<'a> {
         }
     }
 
-    pub fn collect(&mut self, reading: Reading, buffer: Vec<u32>) -> Round {
-        let mut packer = Packer::new(buffer);
-        let mut round = Round { reading, packed: Vec::new(), runs: Vec::new(), notices: Vec::new() };
+    pub fn collect(&mut self, reading: Reading, packed: Vec<u8>) -> Round {
+        let mut round = Round { reading, packed, runs: Vec::new(), notices: Vec::new() };
         let ended = std::mem::take(&mut self.ending);
         self.discover(reading);
-        let mut freed = Vec::new();
-        for (&id, writer) in &mut self.writers {
-            let start = packer.words();
-            self.damaged |= !writer.copy(self.chunks, &mut packer, &mut freed);
-            if packer.words() > start {
-                round.runs.push((id, start..packer.words()));
+        let mut writers = std::mem::take(&mut self.writers);
+        let (chunks, mut freed) = (self.chunks, false);
+        for (&id, writer) in &mut writers {
+            let start = round.packed.len();
+            // Each chunk is free at once, so that its writer need not move on to memory that is cold.
+            let sound = writer.copy(chunks, &mut Packer::new(&mut round.packed), |index| {
+                self.free(index);
+                freed = true;
+            });
+            self.damaged |= !sound;
+            if round.packed.len() > start {
+                round.runs.push((id, start..round.packed.len()));
                 writer.wrote_since_naming = true;
             }
         }
         let gone: FxHashSet<_> = ended.iter().map(|&(image, ..)| image).collect();
-        self.writers.retain(|id, writer| {
+        writers.retain(|id, writer| {
             let keep = !gone.contains(&id.image) && writer.next_sequence != u32::MAX;
-            freed.extend(writer.chunks.values().filter(|_| !keep).map(|held| held.index));
+            for held in writer.chunks.values().filter(|_| !keep) {
+                self.free(held.index);
+                freed = true;
+            }
             keep
         });
         for (image, noticed, replaced) in ended {
             round.notices.push(Notice::ImageEnded { image, noticed: noticed.unwrap_or(reading), replaced });
         }
-        round.packed = packer.finish();
-        self.free(&freed);
+        self.writers = writers;
+        if freed {
+            self.shared.chunks_freed.fetch_add(1, Release);
+            wake(&self.shared.chunks_freed);
+        }
         self.read_names(&mut round);
         round
     }
@@ -140,7 +151,7 @@ impl<'a> Collector<'a> {
             chunk_state::OPEN | chunk_state::FULL | chunk_state::LAST => {}
             _ => {
                 self.damaged = true;
-                self.free(&[index]);
+                self.free(index);
                 return false;
             }
         }
@@ -161,21 +172,15 @@ impl<'a> Collector<'a> {
         let chunks = &mut self.writers.entry(id).or_default().chunks;
         if let Some(twin) = chunks.insert(header.sequence.load(Relaxed), Held { index, copied: 0 }) {
             self.damaged = true;
-            self.free(&[twin.index]);
+            self.free(twin.index);
         }
         true
     }
 
-    fn free(&mut self, indices: &[usize]) {
-        for &index in indices {
-            self.chunks[index].header.state.store(chunk_state::FREE, Relaxed);
-            self.known[index / 64] &= !(1 << (index % 64));
-            self.shared.claimed[index / 64].fetch_and(!(1 << (index % 64)), Release);
-        }
-        if !indices.is_empty() {
-            self.shared.chunks_freed.fetch_add(1, Release);
-            wake(&self.shared.chunks_freed);
-        }
+    fn free(&mut self, index: usize) {
+        self.chunks[index].header.state.store(chunk_state::FREE, Relaxed);
+        self.known[index / 64] &= !(1 << (index % 64));
+        self.shared.claimed[index / 64].fetch_and(!(1 << (index % 64)), Release);
     }
 
     /// Threads report their names as they start and end, but a crash ends them without a word.
@@ -194,7 +199,7 @@ impl<'a> Collector<'a> {
 
 impl Writer {
     /// Appends what is new, in order. Returns false on finding damage.
-    fn copy(&mut self, chunks: &[Chunk], packer: &mut Packer, freed: &mut Vec<usize>) -> bool {
+    fn copy(&mut self, chunks: &[Chunk], packer: &mut Packer, mut free: impl FnMut(usize)) -> bool {
         let mut sound = true;
         while let Some(mut first) = self.chunks.first_entry() {
             // A chunk that was claimed during the look may have been missed, but not twice.
@@ -218,7 +223,7 @@ impl Writer {
             if valid && state == chunk_state::OPEN {
                 break;
             }
-            freed.push(first.remove().index);
+            free(first.remove().index);
             self.next_sequence =
                 if state == chunk_state::LAST { u32::MAX } else { self.next_sequence.saturating_add(1) };
         }

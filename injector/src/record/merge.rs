@@ -12,6 +12,7 @@ use itt_trace::Timestamp;
 use rustc_hash::FxHashMap;
 
 use super::calls::Place;
+use super::packing::Unpacker;
 use super::round::WriterId;
 use super::timeline::{Ticks, Timeline};
 
@@ -32,6 +33,9 @@ pub trait Receiver {
     fn thread(&mut self, writer: WriterId) -> Self::Thread;
     /// The words that follow a record, or nothing if there is no such kind.
     fn body_length(&self, record: Record) -> Option<usize>;
+    /// Offers an entry together with the return that comes straight after it. If that is declined, they
+    /// come one by one.
+    fn whole_call(&mut self, thread: Self::Thread, entry: &Event, end: Timestamp) -> bool;
     fn event(&mut self, thread: Self::Thread, event: &Event, timeline: &Timeline);
 }
 
@@ -46,29 +50,34 @@ pub struct Merger {
 struct Stream<'a, T> {
     writer: WriterId,
     thread: T,
-    /// What was held back, then what is new.
-    parts: [&'a [u64]; 2],
+    /// What was held back, and then each piece of the run in turn.
+    words: Vec<u64>,
+    position: usize,
+    is_held_back: bool,
+    run: Unpacker<'a>,
 }
 
 impl Merger {
     /// Delivers the events up to `horizon`, and keeps the rest for the next round.
     pub fn merge<R: Receiver>(
         &mut self,
-        words: &[u64],
+        packed: &[u8],
         runs: &[(WriterId, Range<usize>)],
         horizon: Timestamp,
         timeline: &Timeline,
         receiver: &mut R,
     ) {
-        let held_back = std::mem::take(&mut self.held_back);
         let mut parts: FxHashMap<_, _> =
-            held_back.iter().map(|(&writer, old)| (writer, [&old[..], &[]])).collect();
+            self.held_back.drain().map(|(writer, old)| (writer, (old, 0..0))).collect();
         for (writer, range) in runs {
-            parts.entry(*writer).or_default()[1] = &words[range.clone()];
+            parts.entry(*writer).or_default().1 = range.clone();
         }
         let mut parts: Vec<_> = parts.into_iter().collect();
         parts.sort_unstable_by_key(|(writer, _)| writer.serial);
-        let stream = |(writer, parts)| Stream { writer, thread: receiver.thread(writer), parts };
+        let stream = |(writer, (words, run)): (_, (_, Range<usize>))| {
+            let (thread, run) = (receiver.thread(writer), Unpacker::new(&packed[run]));
+            Stream { writer, thread, words, position: 0, is_held_back: true, run }
+        };
         let mut streams: Vec<_> = parts.into_iter().map(stream).collect();
 
         let mut waiting: BinaryHeap<_> =
@@ -95,13 +104,17 @@ impl Merger {
         timeline: &Timeline,
         receiver: &mut R,
     ) -> Option<Timestamp> {
-        for (part, is_old) in stream.parts.iter_mut().zip([true, false]) {
+        loop {
+            let mut part = &stream.words[stream.position..];
             while let Some((&head, rest)) = part.split_first_chunk() {
                 let record = Record(head);
                 let mut time = timeline.time(Ticks(record.time()));
                 if time > turn_ends {
-                    if time > horizon && !is_old {
-                        self.held_back.insert(stream.writer, part.to_vec());
+                    stream.position = stream.words.len() - part.len();
+                    if time > horizon && !stream.is_held_back {
+                        let mut later = stream.words.split_off(stream.position);
+                        while stream.run.append_to(&mut later).is_some() {}
+                        self.held_back.insert(stream.writer, later);
                         return None;
                     } else if time.since(horizon).0 > MAX_SKEW {
                         break;
@@ -117,11 +130,23 @@ impl Merger {
                     break;
                 };
                 let place = Place { stack: record.stack(), fingerprint: record.fingerprint() };
-                receiver.event(stream.thread, &Event { time, kind: record.kind(), place, body }, timeline);
-                *part = rest;
+                let event = Event { time, kind: record.kind(), place, body };
+                part = rest;
+                if let Some((&next, rest)) = rest.split_first_chunk()
+                    && Record(next).is_return_from(record)
+                    && let end = timeline.time(Ticks(Record(next).time()))
+                    && end <= turn_ends
+                    && receiver.whole_call(stream.thread, &event, end)
+                {
+                    part = rest;
+                } else {
+                    receiver.event(stream.thread, &event, timeline);
+                }
             }
-            self.damaged += std::mem::take(part).len().div_ceil(2) as u64;
+            self.damaged += part.len().div_ceil(2) as u64;
+            stream.words.clear();
+            (stream.position, stream.is_held_back) = (0, false);
+            stream.run.append_to(&mut stream.words)?;
         }
-        None
     }
 }

@@ -29,6 +29,7 @@ use itt_trace::Writer;
 
 use crate::hooks::HookId;
 use crate::linux::session::Session;
+use crate::linux::{self, Priority};
 use crate::sampling::{Sampler, Source};
 use crate::stacks::Spaces;
 use collector::Collector;
@@ -46,7 +47,7 @@ pub struct Recording {
     stop: Arc<AtomicBool>,
     sampler: Option<Sampler>,
     collector: JoinHandle<()>,
-    recorder: JoinHandle<Outcome>,
+    recorder: JoinHandle<Work>,
 }
 
 pub struct Outcome {
@@ -72,8 +73,14 @@ impl Recording {
         let stopping = stop.clone();
         let collector = thread::spawn(move || collect(&session, &notices, producer, &stopping));
         let (sampler, batches) = source.map(|source| Sampler::start(source, spaces.clone())).unzip();
-        let recorder =
-            thread::spawn(move || record(Recorder::new(rules, start, spaces, batches, sink), &consumer));
+        let mut work =
+            Work { recorder: Recorder::new(rules, start, spaces, batches, sink), backlog: consumer };
+        let stopping = stop.clone();
+        let recorder = thread::spawn(move || {
+            linux::set_thread_priority(Priority::Low);
+            work.record_until(|| stopping.load(Acquire));
+            work
+        });
         Self { stop, sampler, collector, recorder }
     }
 
@@ -85,17 +92,21 @@ impl Recording {
     }
 }
 
-/// The recorder is working off its backlog.
+/// What is left is to work off the backlog.
 pub struct Finishing {
     collected: thread::Result<()>,
-    recorder: JoinHandle<Outcome>,
+    recorder: JoinHandle<Work>,
 }
 
 impl Finishing {
+    /// The calling thread does that, since a thread cannot take back the priority that it has given up.
     pub fn wait(self) -> anyhow::Result<Outcome> {
-        self.collected
-            .and(self.recorder.join())
-            .map_err(|_| anyhow::anyhow!("the recording failed, and the trace is cut short"))
+        let joined = self.collected.and(self.recorder.join());
+        let mut work =
+            joined.map_err(|_| anyhow::anyhow!("the recording failed, and the trace is cut short"))?;
+        work.record_until(|| false);
+        let ((writer, summary), called, gaps) = work.recorder.finish();
+        Ok(Outcome { writer, summary, called, gaps })
     }
 }
 
@@ -105,6 +116,7 @@ fn collect(session: &Session, notices: &Receiver<Notice>, mut backlog: backlog::
     let mut looks_left = 2;
     while looks_left > 0 {
         looks_left -= usize::from(stop.load(Acquire));
+        let began = Instant::now();
         let mut round = collector.collect(session.clock.read(), backlog.buffer());
         // After the copy, so that a hook's notice is never later than its records.
         round.notices.extend(notices.try_iter());
@@ -112,24 +124,34 @@ fn collect(session: &Session, notices: &Receiver<Notice>, mut backlog: backlog::
             round.notices.extend(collector.losses(session.is_intact()).map(Notice::Gap));
         }
         let interval = if round.runs.is_empty() { IDLE_INTERVAL } else { BUSY_INTERVAL };
-        backlog.send(round);
-        collector.sleep(if stop.load(Acquire) { Duration::ZERO } else { interval });
+        backlog.send(round, || stop.load(Acquire));
+        collector.sleep(if stop.load(Acquire) {
+            Duration::ZERO
+        } else {
+            interval.saturating_sub(began.elapsed())
+        });
     }
 }
 
-fn record(mut recorder: Recorder<(Writer, Summary)>, backlog: &backlog::Consumer) -> Outcome {
-    let mut flushed = Instant::now();
-    loop {
-        match backlog.receive(FLUSH_INTERVAL) {
-            Ok(round) => backlog.recycle(recorder.add(round)),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => break,
-        }
-        if flushed.elapsed() > FLUSH_INTERVAL {
-            recorder.sink().0.flush();
-            flushed = Instant::now();
+struct Work {
+    recorder: Recorder<(Writer, Summary)>,
+    backlog: backlog::Consumer,
+}
+
+impl Work {
+    /// Also ends when the collector has, and its last round is recorded.
+    fn record_until(&mut self, is_time: impl Fn() -> bool) {
+        let mut flushed = Instant::now();
+        while !is_time() {
+            match self.backlog.receive(FLUSH_INTERVAL) {
+                Ok(round) => self.backlog.recycle(self.recorder.add(round)),
+                Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
+            if flushed.elapsed() > FLUSH_INTERVAL {
+                self.recorder.sink().0.flush();
+                flushed = Instant::now();
+            }
         }
     }
-    let ((writer, summary), called, gaps) = recorder.finish();
-    Outcome { writer, summary, called, gaps }
 }

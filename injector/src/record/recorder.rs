@@ -12,7 +12,6 @@ use rustc_hash::FxHashMap;
 use super::calls::{Calls, Landing, Place, Thread};
 use super::events::{Events, Open, Origin};
 use super::merge::{Event, Merger, Receiver};
-use super::packing::unpack;
 use super::round::{ImageId, Notice, Round, WriterId};
 use super::timeline::{Reading, Ticks, Timeline};
 use crate::hooks::HookId;
@@ -21,11 +20,7 @@ use crate::sampling::{Batch, ThreadId};
 use crate::stacks::Spaces;
 use samples::Samples;
 
-const KEPT_WORDS: usize = 1 << 20;
-
 pub struct Recorder<S> {
-    /// Room for a round's records.
-    words: Vec<u64>,
     merger: Merger,
     timeline: Timeline,
     now: Timestamp,
@@ -95,13 +90,7 @@ impl<S: Sink> Recorder<S> {
             samples: Samples::new(batches),
             spaces,
         };
-        Self {
-            words: Vec::new(),
-            merger: Merger::default(),
-            timeline: Timeline::new(start),
-            now: start.time,
-            state,
-        }
+        Self { merger: Merger::default(), timeline: Timeline::new(start), now: start.time, state }
     }
 
     pub fn sink(&mut self) -> &mut S {
@@ -109,20 +98,14 @@ impl<S: Sink> Recorder<S> {
     }
 
     /// Gives the round's buffer back.
-    pub fn add(&mut self, mut round: Round) -> Vec<u32> {
+    pub fn add(&mut self, mut round: Round) -> Vec<u8> {
         self.timeline.advance(round.reading);
         self.now = round.reading.time;
         for notice in round.notices.extract_if(.., |notice| matches!(notice, Notice::Hook { .. })) {
             self.state.notice(notice);
         }
         self.state.samples.await_until(self.now);
-        let length = round.runs.last().map_or(0, |(_, run)| run.end);
-        // Rounds are large only while the collector is starved.
-        if !(length..=length.max(KEPT_WORDS)).contains(&self.words.len()) {
-            self.words = vec![0; length];
-        }
-        unpack(&round.packed, &mut self.words[..length]);
-        self.merger.merge(&self.words, &round.runs, self.now, &self.timeline, &mut self.state);
+        self.merger.merge(&round.packed, &round.runs, self.now, &self.timeline, &mut self.state);
         self.state.deliver_samples(self.now);
         for writer in std::mem::take(&mut self.state.exited) {
             self.state.remove_thread(writer);
@@ -329,6 +312,12 @@ impl<S: Sink> Receiver for State<S> {
             other @ kind::RETURN..=kind::STALL => Some(if kind::has_body(other) { 2 } else { 0 }),
             _ => None,
         }
+    }
+
+    #[inline]
+    fn whole_call(&mut self, thread: Self::Thread, entry: &Event, end: Timestamp) -> bool {
+        self.deliver_samples(entry.time);
+        self.events.whole_call(&mut self.images[thread.0].calls, thread.1, entry, end)
     }
 
     #[inline]

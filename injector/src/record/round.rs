@@ -27,8 +27,8 @@ pub struct WriterId {
 pub struct Round {
     /// Taken before the look, so every event before it is here or in an earlier round.
     pub reading: Reading,
-    pub packed: Vec<u32>,
-    /// Each writer's part of the words, once they are unpacked.
+    pub packed: Vec<u8>,
+    /// Each writer's part of `packed`.
     pub runs: Vec<(WriterId, Range<usize>)>,
     pub notices: Vec<Notice>,
 }

@@ -13,7 +13,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::collector::Collector;
-use super::packing::{Packer, unpack};
+use super::packing::{Packer, Unpacker};
 use super::recorder::Recorder;
 use super::round::{ImageId, Notice, Round, WriterId};
 use super::timeline::{Reading, Ticks};
@@ -61,13 +61,14 @@ fn recorder() -> Recorder<Tasks> {
 }
 
 fn round(time: u64, threads: &[Vec<u64>]) -> Round {
-    let (mut packer, mut runs) = (Packer::new(Vec::new()), Vec::new());
+    let (mut packed, mut runs) = (Vec::new(), Vec::new());
     for (words, tid) in threads.iter().zip(1..) {
-        let writer = WriterId { image: ImageId { pid: Pid(1), serial: 1 }, tid, serial: tid };
-        runs.push((writer, packer.words()..packer.words() + words.len()));
-        packer.add(words.as_chunks().0.iter().copied());
+        let (writer, start) =
+            (WriterId { image: ImageId { pid: Pid(1), serial: 1 }, tid, serial: tid }, packed.len());
+        Packer::new(&mut packed).add(words.as_chunks().0.iter().copied());
+        runs.push((writer, start..packed.len()));
     }
-    Round { reading: at(time), packed: packer.finish(), runs, notices: Vec::new() }
+    Round { reading: at(time), packed, runs, notices: Vec::new() }
 }
 
 /// Mostly records that could be real, which get further than noise does.
@@ -110,9 +111,16 @@ proptest! {
     }
 
     #[test]
-    fn packing_loses_nothing(words in any_words()) {
-        let mut unpacked = vec![0; words.len()];
-        unpack(&round(0, std::slice::from_ref(&words)).packed, &mut unpacked);
+    fn packing_loses_nothing(turn in any_words(), paces in prop::collection::vec(prop_oneof![0..300u64, any::<u64>()], 1..9)) {
+        let (mut packed, mut pairs, mut words) = (Vec::new(), turn.as_chunks().0.to_vec(), Vec::<u64>::new());
+        let mut packer = Packer::new(&mut packed);
+        for pace in paces {
+            pairs.iter_mut().for_each(|pair| pair[0] = pair[0].wrapping_add(pace));
+            packer.add(pairs.iter().copied());
+            words.extend(pairs.as_flattened());
+        }
+        let (mut unpacker, mut unpacked) = (Unpacker::new(&packed), Vec::new());
+        while unpacker.append_to(&mut unpacked).is_some() {}
         prop_assert_eq!(unpacked, words);
     }
 
@@ -146,8 +154,11 @@ proptest! {
             }
             session.shared.claimed[0].store(claimed, Relaxed);
             let round = collector.collect(at(1), Vec::new());
-            let words: usize = round.runs.iter().map(|(_, run)| run.len()).sum();
-            prop_assert!(8 * words <= headers.len() * CHUNK_SIZE);
+            let mut words = Vec::new();
+            for mut run in round.runs.iter().map(|(_, run)| Unpacker::new(&round.packed[run.clone()])) {
+                while run.append_to(&mut words).is_some() {}
+            }
+            prop_assert!(8 * words.len() <= headers.len() * CHUNK_SIZE);
         }
     }
 }

@@ -22,7 +22,7 @@ const MIN_INTERVAL: u64 = 200_000;
 pub struct Timeline {
     from: Reading,
     to: Reading,
-    /// Nanoseconds a tick, with 32 bits of fraction.
+    /// Nanoseconds a tick, with as many bits of fraction as a record has of time.
     rate: i64,
 }
 
@@ -37,19 +37,16 @@ impl Timeline {
         }
         self.to = reading;
         let ticks = reading.ticks.0.saturating_sub(self.from.ticks.0).max(1);
-        self.rate = ((u128::from(reading.time.since(self.from.time).0) << 32) / u128::from(ticks)) as i64;
+        self.rate = ((u128::from(reading.time.since(self.from.time).0) << Record::TIME_BITS)
+            / u128::from(ticks)) as i64;
     }
 
     /// Only the low bits count, as in a record. The moment must be within hours of the readings.
     #[inline]
     pub fn time(&self, ticks: Ticks) -> Timestamp {
         const UNUSED: u32 = 64 - Record::TIME_BITS;
-        let elapsed = (ticks.0.wrapping_sub(self.from.ticks.0) << UNUSED) as i64 >> UNUSED;
-        Timestamp(
-            self.from
-                .time
-                .0
-                .saturating_add_signed(((i128::from(elapsed) * i128::from(self.rate)) >> 32) as i64),
-        )
+        // The shift drops the bits that a record lacks, and leaves the result in a product's high half.
+        let elapsed = (ticks.0.wrapping_sub(self.from.ticks.0) << UNUSED) as i64;
+        Timestamp(self.from.time.0.wrapping_add(((i128::from(elapsed) * i128::from(self.rate)) >> 64) as u64))
     }
 }

@@ -70,6 +70,7 @@ pub mod kind {
     pub const BITS: u32 = 20;
 
     /// Whether a second pair of words follows the record.
+    #[inline]
     pub const fn has_body(kind: u32) -> bool {
         matches!(kind, UNWIND | LONG_JUMP | THREAD_NAME | STALL)
     }
@@ -89,24 +90,37 @@ impl Record {
     pub const KIND_BYTE: usize = 12;
 
     /// `tag` is the kind, with the fingerprint above it.
+    #[inline]
     pub const fn new(time: u64, stack: u64, tag: u32) -> Self {
         let tag = tag as u64;
         Self([time & Self::TIME_MASK | stack << 48, (stack >> 16) & 0xffff_ffff | tag << 32])
     }
 
     /// The low [`TIME_BITS`](Self::TIME_BITS) of the clock.
+    #[inline]
     pub const fn time(self) -> u64 {
         self.0[0] & Self::TIME_MASK
     }
 
+    #[inline]
     pub const fn stack(self) -> u64 {
         self.0[0] >> 48 | (self.0[1] & 0xffff_ffff) << 16
     }
 
+    #[inline]
     pub const fn kind(self) -> u32 {
         (self.0[1] >> 32) as u32 & ((1 << kind::BITS) - 1)
     }
 
+    /// Whether this is a return at the other record's place.
+    #[inline]
+    pub const fn is_return_from(self, entry: Self) -> bool {
+        self.kind() == kind::RETURN
+            && self.stack() == entry.stack()
+            && self.fingerprint() == entry.fingerprint()
+    }
+
+    #[inline]
     pub const fn fingerprint(self) -> u16 {
         (self.0[1] >> (32 + kind::BITS)) as u16
     }

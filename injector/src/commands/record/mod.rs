@@ -92,7 +92,7 @@ impl<'a> Preparation<'a> {
     fn record(&mut self, server: &Server, command: Vec<String>) -> anyhow::Result<Recording> {
         linux::raise_descriptor_limit();
         let writer = Writer::new(self.output.claim()?, self.output.format())
-            .with_workers(linux::lower_thread_priority);
+            .with_workers(|| linux::set_thread_priority(linux::Priority::Lowest));
         let mut sink = (writer, Summary::default());
         sink.begin(&RunInfo {
             tool_version: env!("CARGO_PKG_VERSION").into(),

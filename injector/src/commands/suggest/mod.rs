@@ -85,7 +85,7 @@ fn sample(path: &Path, command: &[OsString]) -> anyhow::Result<(Profile, ExitSta
     let pid = child.start().map_err(cannot_run)?;
     let (sampler, batches) = Sampler::start(source, Arc::default());
     let analysis = std::thread::spawn(move || {
-        crate::linux::lower_thread_priority();
+        crate::linux::set_thread_priority(crate::linux::Priority::Lowest);
         Profile::of(batches)
     });
     let status = supervisor.wait(pid, None)?.unwrap_or_default();

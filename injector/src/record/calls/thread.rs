@@ -113,6 +113,21 @@ impl<T> Thread<T> {
         });
     }
 
+    /// Accounts for a task that begins and ends at once. Returns its times, and whether it is recursive.
+    #[inline(always)]
+    pub fn whole_call(
+        &mut self,
+        group: u32,
+        start: Timestamp,
+        end: Timestamp,
+    ) -> (Timestamp, Timestamp, bool) {
+        let (start, end) = (self.tick(start), self.tick(end));
+        if let Some(parent) = self.open.last_mut() {
+            parent.in_children.0 += end.since(start).0;
+        }
+        (start, end, *self.active(group) > 0)
+    }
+
     #[inline]
     fn active(&mut self, group: u32) -> &mut u32 {
         if self.active.len() <= group as usize {

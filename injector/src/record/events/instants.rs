@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itt_rules::{
     Action, Buckets, CounterUpdate, MarkerScope, MetadataScope, MetadataTarget, RuleKind, RuleSet,
@@ -144,15 +144,15 @@ impl<S: Sink> Of<'_, S> {
         let scope = match (target, last_marker) {
             (MetadataTarget::Id, _) => {
                 let id = self.id_of(&details.captured)?;
-                self.metadata().add(id, Rc::new(details.captured));
+                self.metadata().add(id, Arc::new(details.captured));
                 return Some(());
             }
             (MetadataTarget::Scope(MetadataScope::Marker), Some((.., marker))) => {
-                metadata::replace(&mut marker.notes, Rc::new(details.captured));
+                metadata::replace(&mut marker.notes, Arc::new(details.captured));
                 return Some(());
             }
             (MetadataTarget::Scope(MetadataScope::Task | MetadataScope::Frame), _) => {
-                self.pending.push((Rc::new(details.captured), time));
+                self.pending.push((Arc::new(details.captured), time));
                 return Some(());
             }
             (MetadataTarget::Scope(MetadataScope::Marker | MetadataScope::Thread), _) => {
@@ -185,7 +185,7 @@ impl<S: Sink> Of<'_, S> {
             };
             let mut calls = thread.open_mut().iter_mut().rev().filter(|call| !call.data.silent);
             if let Some(call) = calls.find(|call| is_wanted(&uses[call.data.usage as usize])) {
-                let bare = || Box::new(Details::new(Captured::bare(uses[call.data.usage as usize].clone())));
+                let bare = || Box::new(Details::new(Captured::bare(uses[call.data.usage as usize])));
                 metadata::replace(&mut call.data.details.get_or_insert_with(bare).notes, note);
             } else if !(for_frame && self.note_on_open_frame(key, &note)) {
                 self.describe_scope(key, Scope::Thread(key), time, &Details::new(Captured::clone(&note)));

@@ -1,6 +1,6 @@
 //! What `[[metadata]]` rules have remembered under ids.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -11,7 +11,7 @@ use super::values::Captured;
 const REMEMBERED: usize = 1 << 20;
 
 /// Oldest first.
-pub type Notes = SmallVec<[Rc<Captured>; 1]>;
+pub type Notes = SmallVec<[Arc<Captured>; 1]>;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Id {
@@ -34,7 +34,7 @@ impl Metadata {
         self.recent.get_mut(&id)
     }
 
-    pub fn add(&mut self, id: Id, note: Rc<Captured>) {
+    pub fn add(&mut self, id: Id, note: Arc<Captured>) {
         match self.get(id) {
             Some(notes) => replace(notes, note),
             None => drop(self.recent.insert(id, [note].into())),
@@ -46,7 +46,7 @@ impl Metadata {
 }
 
 /// A later note of a rule has the same keys as its earlier one.
-pub fn replace(notes: &mut Notes, note: Rc<Captured>) {
+pub fn replace(notes: &mut Notes, note: Arc<Captured>) {
     notes.retain(|earlier| earlier.usage.rule != note.usage.rule);
     notes.push(note);
 }

@@ -9,7 +9,6 @@ mod usage;
 mod values;
 
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use bumpalo::Bump;
@@ -114,7 +113,8 @@ pub struct Events<S> {
     rules: Arc<RuleSet>,
     kinds: Vec<Option<Kind>>,
     hooks: Vec<HookState>,
-    uses: Vec<Rc<Usage>>,
+    /// They last as long as the recording, and so as the injector; a plain reference is the cheapest.
+    uses: Vec<&'static Usage>,
     /// The pieces of blobs that each writer has sent ahead.
     pieces: FxHashMap<u32, Vec<u8>>,
     /// By rule: the calls counted for `every`.
@@ -132,7 +132,7 @@ pub struct Of<'a, S> {
     events: &'a mut Events<S>,
     origin: Origin,
     /// Metadata for the current task or frame, which only the thread's list of calls can find.
-    pending: Vec<(Rc<Captured>, Timestamp)>,
+    pending: Vec<(Arc<Captured>, Timestamp)>,
 }
 
 impl<S: Sink> Events<S> {
@@ -175,7 +175,14 @@ impl<S: Sink> Events<S> {
                 .within
                 .as_ref()
                 .map_or(0, |_| 1 << earlier.iter().filter(|rule| rule.within.is_some()).count());
-            self.uses.push(Rc::new(Usage::new(usage, reader, hook.identity, rule, within, &mut self.output)));
+            self.uses.push(Box::leak(Box::new(Usage::new(
+                usage,
+                reader,
+                hook.identity,
+                rule,
+                within,
+                &mut self.output,
+            ))));
         }
         let lengths = hook
             .script
@@ -196,12 +203,41 @@ impl<S: Sink> Events<S> {
 
     #[inline]
     fn kind(&self, kind: u32) -> Option<Kind> {
-        *self.kinds.get((kind - kind::FIRST_HOOK) as usize)?
+        *self.kinds.get(kind.wrapping_sub(kind::FIRST_HOOK) as usize)?
     }
 
     #[inline]
     pub fn body_length(&self, kind: u32) -> Option<usize> {
         self.kind(kind).map(|kind| kind.body_length)
+    }
+
+    /// If the entry needs none of the general treatment: its hook, and the `within` functions above it.
+    #[inline(always)]
+    fn plain(&self, calls: &Calls<Open>, thread: usize, entry: &Event) -> Option<(Plain, u64)> {
+        let plain =
+            self.kind(entry.kind)?.plain.filter(|_| !calls.has_suspended() && !self.instants.is_paused())?;
+        match calls.threads[thread].open().last() {
+            Some(top) => (top.stack() > entry.place.stack && top.data.name != plain.name)
+                .then_some((plain, top.data.within)),
+            None => Some((plain, 0)),
+        }
+    }
+
+    /// Records a call that made no other, unless it needs the general treatment. Most calls are such.
+    #[inline(always)]
+    pub fn whole_call(
+        &mut self,
+        calls: &mut Calls<Open>,
+        thread: usize,
+        entry: &Event,
+        end: Timestamp,
+    ) -> bool {
+        let Some((Plain { usage, group, .. }, _)) = self.plain(calls, thread, entry) else { return false };
+        let (usage, thread) = (self.uses[usage as usize], &mut calls.threads[thread]);
+        let (start, end, recursive) = thread.whole_call(group, entry.time, end);
+        let label = self.output.label(usage, &[], 0);
+        self.output.sink.task(&spans::lone_task(thread.key, usage, label, start..end, recursive));
+        true
     }
 
     fn note_if_plain(&mut self, kind: u32, uses: Range<usize>, may_tail_call: bool) {
@@ -265,7 +301,7 @@ impl<S: Sink> Events<S> {
                 .as_ref()
                 .map(|names| Arg::new(self.output.key(callers::KEY), Value::Stack(names))),
         );
-        let usage = &details.captured.usage;
+        let usage = details.captured.usage;
         let tid = || if usage.template.is_some() { self.tids.get(&thread).copied().unwrap_or(0) } else { 0 };
         let label = details.label.unwrap_or_else(|| self.output.label(usage, &args, tid()));
         emit(&mut self.output.sink, label, &args)
@@ -283,25 +319,13 @@ impl<S: Sink> Of<'_, S> {
     /// `thread` is an index among the image's.
     #[inline(always)]
     pub fn hook_record(&mut self, calls: &mut Calls<Open>, thread: usize, writer: u32, event: &Event) {
-        let top =
-            calls.threads[thread].open().last().map(|top| (top.stack(), top.data.name, top.data.within));
-        let (top_stack, top_name, within) = top.unwrap_or((u64::MAX, 0, 0));
-        match self.events.kind(event.kind).and_then(|kind| kind.plain) {
-            Some(Plain { usage, group, name, may_tail_call })
-                if top_stack > event.place.stack
-                    && name != top_name
-                    && !calls.has_suspended()
-                    && !self.events.instants.is_paused() =>
-            {
+        match self.events.plain(calls, thread, event) {
+            Some((Plain { usage, group, name, may_tail_call }, within)) => {
+                let entry = Entry::new(event.place, event.kind, may_tail_call);
                 let open = Open { usage, name, silent: false, within, details: None };
-                calls.threads[thread].begin(
-                    Entry::new(event.place, event.kind, may_tail_call),
-                    event.time,
-                    Some(group),
-                    open,
-                );
+                calls.threads[thread].begin(entry, event.time, Some(group), open);
             }
-            _ => self.any_hook_record(calls, thread, writer, event),
+            None => self.any_hook_record(calls, thread, writer, event),
         }
     }
 
@@ -331,7 +355,7 @@ impl<S: Sink> Of<'_, S> {
             None => (0, Vec::new()),
         };
         for index in uses {
-            let usage = &self.events.uses[index];
+            let usage = self.events.uses[index];
             let is_new = !continued.contains(&(usage.rule, usage.part));
             let within = thread.open().last().map_or(0, |top| top.data.within);
             let mut open = Open {
@@ -347,11 +371,10 @@ impl<S: Sink> Of<'_, S> {
                 thread.begin(entry, event.time, usage.task, open);
                 continue;
             }
-            let usage = usage.clone();
             let wanted = is_new
                 && (usage.within & !outer_within == 0 || matches!(usage.part, Part::End | Part::Within));
             open.details =
-                wanted.then(|| self.accept(&usage, values.clone().unwrap_or_default(), event)).flatten();
+                wanted.then(|| self.accept(usage, values.clone().unwrap_or_default(), event)).flatten();
             open.silent = open.details.is_none() || usage.reader.entry_only;
             open.within |= if usage.part == Part::Within { usage.within } else { 0 };
             if let Some(details) = open.details.take_if(|_| usage.reader.entry_only) {
@@ -362,7 +385,7 @@ impl<S: Sink> Of<'_, S> {
             if let Some(entry) = entry {
                 let task = usage.task.filter(|_| !open.silent);
                 thread.begin(entry, event.time, task, open);
-                self.check_recursion(thread, &usage);
+                self.check_recursion(thread, usage);
             }
         }
     }
@@ -383,13 +406,13 @@ impl<S: Sink> Of<'_, S> {
     }
 
     /// Makes the tests that can be made at entry.
-    fn accept(&mut self, usage: &Rc<Usage>, entry: Values, event: &Event) -> Option<Box<Details>> {
+    fn accept(&mut self, usage: &'static Usage, entry: Values, event: &Event) -> Option<Box<Details>> {
         let reader = &usage.reader;
         let passes = usage.part != Part::Within
             && reader.filter.is_none_or(|item| entry.word(item) == Some(1))
             && !(self.events.instants.is_paused() && self.events.is_silenced_by_pause(usage))
             && (reader.when.is_some() || usage.part == Part::Boundary || self.events.passes_every(usage));
-        let captured = passes.then(|| Captured { entry, ..Captured::bare(usage.clone()) })?;
+        let captured = passes.then(|| Captured { entry, ..Captured::bare(usage) })?;
         let mut details = Box::new(Details::new(captured));
         details.callers =
             self.events.callers.of(&details.captured, self.origin.image.pid, event.time, event.place.stack);
@@ -412,7 +435,7 @@ impl<S: Sink> Of<'_, S> {
             return;
         };
         let is_new =
-            |note: &&Rc<Captured>| details.notes.iter().all(|known| known.usage.rule != note.usage.rule);
+            |note: &&Arc<Captured>| details.notes.iter().all(|known| known.usage.rule != note.usage.rule);
         let new: Notes = notes.iter().filter(is_new).cloned().collect();
         details.notes.insert_many(0, new);
     }
@@ -464,11 +487,11 @@ impl<S: Sink> Of<'_, S> {
 
     /// Makes the tests that had to wait for the call's end.
     fn judge(&mut self, details: &mut Details) -> bool {
-        let usage = details.captured.usage.clone();
+        let usage = details.captured.usage;
         let holds = |when| details.captured.field(when).is_some_and(|value| value != 0);
         std::mem::replace(&mut details.judged, true)
             || usage.reader.when.as_ref().is_none_or(holds)
-                && (usage.part == Part::Boundary || self.events.passes_every(&usage))
+                && (usage.part == Part::Boundary || self.events.passes_every(usage))
     }
 
     pub fn end_image(&mut self, time: Timestamp) {

@@ -53,7 +53,7 @@ impl<S: Sink> Output<S> {
     #[inline]
     pub fn label(&mut self, usage: &Usage, args: &[Arg], tid: u32) -> Label {
         match usage.label.get() {
-            Some(label) if usage.template.is_none() => label,
+            Some(&label) => label,
             _ => self.compose_label(usage, args, tid),
         }
     }
@@ -72,7 +72,9 @@ impl<S: Sink> Output<S> {
         let complete =
             usage.template.as_ref().and_then(|template| template.parts().iter().try_for_each(&mut write));
         let label = self.intern(usage.domain, if complete.is_some() { &name } else { &usage.name });
-        usage.label.set(usage.template.is_none().then_some(label));
+        if usage.template.is_none() {
+            usage.label.get_or_init(|| label);
+        }
         self.name = name;
         label
     }

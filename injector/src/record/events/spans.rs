@@ -1,7 +1,7 @@
 //! Tasks and frames: those of one call, and those that run from one call to another.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use itt_rules::{Extent, Pairing, RuleKind};
 use itt_trace::{Arg, Ending, Frame, FrameType, Label, Nanos, Placement, Sink, Task, ThreadKey, Timestamp};
@@ -61,6 +61,33 @@ pub fn task<'a>(
     )
 }
 
+/// A task that has returned, with no values and no tasks under it.
+#[inline]
+pub fn lone_task(
+    thread: ThreadKey,
+    usage: &Usage,
+    label: Label,
+    time: Range<Timestamp>,
+    recursive: bool,
+) -> Task<'static> {
+    let (Range { start, end }, placement, ending) = (time, Placement::Thread, Ending::Returned);
+    rated(
+        usage,
+        Task {
+            thread,
+            label,
+            start,
+            end,
+            in_children: Nanos(0),
+            recursive,
+            placement,
+            ending,
+            slow: false,
+            args: &[],
+        },
+    )
+}
+
 #[inline]
 fn rated<'a>(usage: &Usage, task: Task<'a>) -> Task<'a> {
     let placement = if task.duration() < usage.min_duration { Placement::Hidden } else { task.placement };
@@ -75,7 +102,7 @@ impl<S: Sink> Of<'_, S> {
         end: Timestamp,
         ending: Ending,
     ) {
-        let (usage, thread) = (details.captured.usage.clone(), call.thread);
+        let (usage, thread) = (details.captured.usage, call.thread);
         if usage.part == Part::End {
             return self.end_span(thread, details, end, ending);
         }
@@ -87,7 +114,7 @@ impl<S: Sink> Of<'_, S> {
         match (&self.events.rules.rules[usage.rule].kind, usage.part) {
             (RuleKind::Task { .. }, Part::Call) => {
                 self.events.describe(thread, &details, |sink, label, args| {
-                    sink.task(&task(call, &usage, label, end, ending, args))
+                    sink.task(&task(call, usage, label, end, ending, args))
                 });
             }
             (RuleKind::Frame { .. }, Part::Call) => {
@@ -102,7 +129,7 @@ impl<S: Sink> Of<'_, S> {
 
     /// Nothing if the rule has an id, and it was unreadable.
     fn key(&self, thread: ThreadKey, captured: &Captured) -> Option<SpanKey> {
-        let usage = &captured.usage;
+        let usage = captured.usage;
         let per_thread =
             matches!(self.events.rules.rules[usage.rule].kind, RuleKind::Frame { pair: Pairing::Thread, .. });
         let id =
@@ -135,7 +162,7 @@ impl<S: Sink> Of<'_, S> {
         match key.and_then(|key| self.open_spans().remove(&key)) {
             Some(mut span) if counts => {
                 self.inherit(&mut span.details);
-                span.details.notes.push(Rc::new(details.captured));
+                span.details.notes.push(Arc::new(details.captured));
                 self.emit(span, end, ending);
             }
             None if counts => {
@@ -151,16 +178,16 @@ impl<S: Sink> Of<'_, S> {
         if self.events.instants.is_paused() {
             return drop(self.open_spans().remove(&key));
         }
-        let bare = Box::new(Details::new(Captured::bare(details.captured.usage.clone())));
+        let bare = Box::new(Details::new(Captured::bare(details.captured.usage)));
         let previous = self.open_spans().insert(key, Span { thread, start: time, details: bare });
-        if let Some(span) = previous.filter(|_| self.events.passes_every(&details.captured.usage)) {
+        if let Some(span) = previous.filter(|_| self.events.passes_every(details.captured.usage)) {
             details.notes.extend(span.details.notes);
             self.emit(Span { details, ..span }, time, Ending::Returned);
         }
     }
 
     /// Gives the note to the latest frame that is open on this thread, or in its process, if there is one.
-    pub(super) fn note_on_open_frame(&mut self, thread: ThreadKey, note: &Rc<Captured>) -> bool {
+    pub(super) fn note_on_open_frame(&mut self, thread: ThreadKey, note: &Arc<Captured>) -> bool {
         let rules = self.events.rules.clone();
         let is_frame = |key: &SpanKey| matches!(rules.rules[key.rule].kind, RuleKind::Frame { .. });
         let frames = self
@@ -172,7 +199,7 @@ impl<S: Sink> Of<'_, S> {
     }
 
     fn emit(&mut self, Span { thread, start, details }: Span, end: Timestamp, ending: Ending) {
-        let (usage, end) = (&details.captured.usage, end.max(start));
+        let (usage, end) = (details.captured.usage, end.max(start));
         let RuleKind::Frame { slow, fast, .. } = self.events.rules.rules[usage.rule].kind else {
             let (in_children, placement) = (Nanos(0), Placement::Paired);
             return self.events.describe(thread, &details, |sink, label, args| {

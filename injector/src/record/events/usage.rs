@@ -1,6 +1,6 @@
 //! One rule's use of one hooked function, in the form that each call needs.
 
-use std::cell::Cell;
+use std::sync::OnceLock;
 
 use itt_rules::{Extent, Moment, NameTemplate, Rule, RuleKind};
 use itt_trace::{Key, Label, Nanos, Sink};
@@ -20,8 +20,8 @@ pub struct Usage {
     /// The events' name, unless there is a template and all that it names is there.
     pub name: String,
     pub template: Option<NameTemplate>,
-    /// That of `name`, once it has been used.
-    pub label: Cell<Option<Label>>,
+    /// That of `name`, once it has been used, if there is no template.
+    pub label: OnceLock<Label>,
     /// For a task on its thread's track: a number that all with the same name or template share.
     pub task: Option<u32>,
     /// The bit that stands for being under a call of the rule's `within`, or 0.
@@ -69,7 +69,7 @@ impl Usage {
             domain,
             name,
             template,
-            label: Cell::new(None),
+            label: OnceLock::new(),
             within,
             min_duration: min_duration.map_or(Nanos(0), nanos),
             slow: slow.map_or(Nanos(u64::MAX), nanos),

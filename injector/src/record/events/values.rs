@@ -1,7 +1,5 @@
 //! Reads a rule's values out of its hook's records.
 
-use std::rc::Rc;
-
 use bumpalo::Bump;
 use itt_abi::scripts::Blob;
 use itt_planner::{Item, mask_words};
@@ -68,7 +66,7 @@ impl Values {
 /// What one rule has of one call.
 #[derive(Clone)]
 pub struct Captured {
-    pub usage: Rc<Usage>,
+    pub usage: &'static Usage,
     pub entry: Values,
     /// Empty, and so unreadable, unless the call has returned.
     pub exit: Values,
@@ -76,7 +74,7 @@ pub struct Captured {
 }
 
 impl Captured {
-    pub fn bare(usage: Rc<Usage>) -> Self {
+    pub fn bare(usage: &'static Usage) -> Self {
         Self { usage, entry: Values::default(), exit: Values::default(), duration: Nanos(0) }
     }
 
