@@ -15,7 +15,7 @@ use itt_trace::Gap;
 
 use super::round::{Notice, Round};
 
-const MEMORY_LIMIT: usize = 32 << 20;
+const MEMORY_LIMIT: usize = 64 << 20;
 /// A spool file is given back to the system as soon as all of it has been read.
 const SPOOL_FILE_SIZE: u64 = 256 << 20;
 const SPARE_BUFFERS: usize = 8;

@@ -3,13 +3,19 @@
 //! A burst has to be held until the recorder gets to it, and fresh memory costs more time than this does.
 //! Bursts come from loops, in which a record repeats an earlier one but for its time, follows the same
 //! record as it did then, and comes round at the same pace. Such a pair of words takes one byte, one that
-//! only repeats an earlier pair takes five, and any other nineteen.
+//! only repeats an earlier pair takes five, and any other nineteen. The fingerprint changes with the
+//! loop's counter, so it is sent apart, in two bytes, whenever it differs from the last pair's.
+
+use itt_abi::events::kind;
 
 const INDEX_BITS: u32 = 10;
 const INCREASE_BITS: u32 = 32 - INDEX_BITS;
 /// First bytes. Any other is the change of pace.
-const REPEAT: u8 = i8::MAX as u8;
-const IN_FULL: u8 = i8::MIN as u8;
+const REPEAT: u8 = 0x6f;
+/// Its low four bits are the top of a fingerprint.
+const FINGERPRINT: u8 = 0x70;
+const IN_FULL: u8 = 0x80;
+const FINGERPRINT_SHIFT: u32 = 32 + kind::BITS;
 
 /// Starting a history is not worth it for fewer pairs than this.
 const FEW: usize = 32;
@@ -29,11 +35,12 @@ struct Seen {
 struct History {
     seen: Box<[Seen; 1 << INDEX_BITS]>,
     last: u32,
+    fingerprint: u64,
 }
 
 impl History {
     fn new() -> Self {
-        Self { seen: Box::new([Seen::default(); _]), last: 0 }
+        Self { seen: Box::new([Seen::default(); _]), last: 0, fingerprint: 0 }
     }
 
     #[inline]
@@ -78,7 +85,12 @@ impl<'a> Packer<'a> {
         // As locals, their fields can stay in registers.
         let (mut history, mut packed) =
             (self.history.take().unwrap_or_else(History::new), std::mem::take(self.packed));
-        for pair in pairs {
+        for [first, second] in pairs {
+            let (pair, fingerprint) =
+                ([first, second % (1 << FINGERPRINT_SHIFT)], second >> FINGERPRINT_SHIFT);
+            if std::mem::replace(&mut history.fingerprint, fingerprint) != fingerprint {
+                packed.extend([FINGERPRINT | (fingerprint >> 8) as u8, fingerprint as u8]);
+            }
             let index = ((pair[1] ^ pair[0] >> 48 << 16).wrapping_mul(0x9e37_79b9_7f4a_7c15)
                 >> (64 - INDEX_BITS)) as u32;
             let earlier = *history.at(index);
@@ -88,7 +100,7 @@ impl<'a> Packer<'a> {
                 increase = 0;
                 packed.extend([IN_FULL, index as u8, (index >> 8) as u8]);
                 packed.extend(bytemuck::cast::<_, [u8; 16]>(pair));
-            } else if index == history.expected() && change.abs() < REPEAT.into() {
+            } else if index == history.expected() && change.unsigned_abs() < REPEAT.into() {
                 packed.push(change as u8);
             } else {
                 let [a, b, c, d] = (index << INCREASE_BITS | increase as u32).to_le_bytes();
@@ -131,12 +143,16 @@ impl<'a> Unpacker<'a> {
 /// Returns what is left.
 fn unpack<'a>(mut packed: &'a [u8], history: &mut History, places: &mut [Pair]) -> Option<&'a [u8]> {
     for place in places {
+        if let [high @ FINGERPRINT..IN_FULL, low, ref rest @ ..] = *packed {
+            (history.fingerprint, packed) = (u16::from_be_bytes([high ^ FINGERPRINT, low]).into(), rest);
+        }
         let (index, increase);
         match *packed {
             [IN_FULL, low, high, ref rest @ ..] => {
                 let (&full, rest) = rest.split_first_chunk::<16>()?;
                 (*place, packed) = (bytemuck::cast(full), rest);
                 history.note(u16::from_le_bytes([low, high]).into(), *place, 0);
+                place[1] |= history.fingerprint << FINGERPRINT_SHIFT;
                 continue;
             }
             [REPEAT, a, b, c, d, ref rest @ ..] => {
@@ -153,6 +169,7 @@ fn unpack<'a>(mut packed: &'a [u8], history: &mut History, places: &mut [Pair]) 
         let [first, second] = history.at(index).pair;
         *place = [first.wrapping_add(increase.into()), second];
         history.note(index, *place, increase);
+        place[1] |= history.fingerprint << FINGERPRINT_SHIFT;
     }
     Some(packed)
 }
