@@ -184,7 +184,7 @@ impl<S: Sink> Of<'_, S> {
                 _ => !for_frame && usage.task.is_some(),
             };
             let mut calls = thread.open_mut().iter_mut().rev().filter(|call| !call.data.silent);
-            if let Some(call) = calls.find(|call| is_wanted(&uses[call.data.usage as usize])) {
+            if let Some(call) = calls.find(|call| is_wanted(uses[call.data.usage as usize])) {
                 let bare = || Box::new(Details::new(Captured::bare(uses[call.data.usage as usize])));
                 metadata::replace(&mut call.data.details.get_or_insert_with(bare).notes, note);
             } else if !(for_frame && self.note_on_open_frame(key, &note)) {
