@@ -6,5 +6,4 @@ mod formats;
 mod languages;
 mod optimised;
 mod placement;
-mod speed;
 mod support;

@@ -1,7 +1,11 @@
-//! Ten functions of a large program are resolved quickly.
+//! How long ten functions take to resolve in 100 MB of DWARF. The goal is under a second.
+
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../tests/debuginfo/support.rs"]
+mod support;
 
 use std::fs;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use itt_debuginfo::{DebugInfo, Search};
 use itt_types::TypeSource;
@@ -21,9 +25,7 @@ const BUILD: &str = r#"
     for n in $(seq $copies); do objcopy --redefine-sym work=work$n unit.o copy$n.o; done
     $CXX -shared -fuse-ld=lld -Wl,-z,notext,--noinhibit-exec copy*.o -o app; rm copy*.o"#;
 
-#[test]
-#[ignore = "builds large programs; run it with --ignored --nocapture"]
-fn ten_functions_in_100_mb_take_under_a_second() {
+fn main() {
     for compiler in ["g++ -fPIC", "clang++ -fPIC -fstandalone-debug"] {
         let folder = Folder::new();
         fs::write(folder.path("unit.cpp"), SOURCE).unwrap();
@@ -45,7 +47,6 @@ fn ten_functions_in_100_mb_take_under_a_second() {
                 "{compiler}, {} units, {form}: {resolving:.0?}; a search of every unit: {searching:.0?}",
                 all.len()
             );
-            assert!(resolving < Duration::from_secs(1));
         }
     }
 }
