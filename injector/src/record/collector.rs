@@ -102,6 +102,9 @@ impl<'a> Collector<'a> {
             keep
         });
         for (image, noticed, replaced) in ended {
+            // The process may have run another program and ended, all between two looks.
+            let replaced =
+                replaced || self.processes.get(&image.pid).is_some_and(|(latest, _)| *latest > image);
             round.notices.push(Notice::ImageEnded { image, noticed: noticed.unwrap_or(reading), replaced });
         }
         self.writers = writers;

@@ -118,8 +118,9 @@ fn collect(session: &Session, notices: &Receiver<Notice>, mut backlog: backlog::
         looks_left -= usize::from(stop.load(Acquire));
         let began = Instant::now();
         let mut round = collector.collect(session.clock.read(), backlog.buffer());
-        // After the copy, so that a hook's notice is never later than its records.
-        round.notices.extend(notices.try_iter());
+        // Taken after the copy, so that a hook's notice is never later than its records, and put first, so
+        // that a process is named before it ends.
+        round.notices.splice(..0, notices.try_iter());
         if looks_left == 0 {
             round.notices.extend(collector.losses(session.is_intact()).map(Notice::Gap));
         }

@@ -7,7 +7,7 @@ OPAQUE uint64_t tiny(uint64_t value) {
 }
 
 OPAQUE uint64_t step(uint64_t value) {
-    for (int call = 0; call < 2000000; call++)
+    for (int call = 0; call < 8000000; call++)
         value = tiny(value);
     return value;
 }
