@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use itt_tests::paths::{in_tests, itt_inject};
-use itt_tests::redis::{COMMANDS_BY_NAME, Redis};
+use itt_tests::redis::{COMMANDS_BY_NAME, Redis, SOCKET};
 use itt_tests::{Program, Running, Scratch};
 use rustix::process::Signal;
 use rustix::time::{ClockId, clock_gettime};
@@ -15,6 +15,12 @@ use crate::workload::{Workload, nanoseconds};
 const FIRST_EVENT_MS: f64 = 30.0;
 const PAUSE_MS: f64 = 5.0;
 const REDIS_LOSS_PERCENT: f64 = 15.0;
+/// The cores of the server, the client and the tool.
+const REDIS_CORES: [(&str, [&str; 3]); 3] = [
+    ("the tool on its own core", ["0", "0", "1"]),
+    ("the tool on the client's core", ["0", "1", "1"]),
+    ("all sharing two cores", ["0,1"; 3]),
+];
 
 pub fn print(options: &Options) {
     let mut table = Table::new(&["Attaching", "Untraced", "Frida", "itt-inject"]);
@@ -42,11 +48,14 @@ pub fn print(options: &Options) {
             [figure(untraced), figure(None), figure(options.median(|| call_cost(options.calls, killed)))]
         });
     }
-    row("Attached redis, thousands of pipelined SETs a second", &|| {
-        let [untraced, traced] = [false, true].map(|traced| options.median(|| redis_rate(traced) / 1e3));
-        let loss = against_goal(Some(100.0 - 100.0 * traced / untraced), Some(REDIS_LOSS_PERCENT));
-        [figure(untraced), figure(None), format!("{}; % lost: {loss}", figure(traced))]
-    });
+    for (sharing, cores) in REDIS_CORES {
+        row(&format!("Redis, thousands of SETs a second, {sharing}"), &|| {
+            let [untraced, traced] =
+                [false, true].map(|traced| options.median(|| redis_rate(traced, cores) / 1e3));
+            let loss = against_goal(Some(100.0 - 100.0 * traced / untraced), Some(REDIS_LOSS_PERCENT));
+            [figure(untraced), figure(None), format!("{}; % lost: {loss}", figure(traced))]
+        });
+    }
 }
 
 /// A running `spinner.c`.
@@ -129,12 +138,18 @@ fn call_cost(calls: usize, killed: bool) -> f64 {
     cost
 }
 
-/// Nothing is pinned: in both runs the server, the client and any tool share the cores as they come.
-fn redis_rate(traced: bool) -> f64 {
+fn redis_rate(traced: bool, [server_cores, client_cores, tool_cores]: [&str; 3]) -> f64 {
     const REQUESTS: usize = 3_000_000;
     let redis = Redis::start();
     let tool = traced.then(|| redis.attach(COMMANDS_BY_NAME));
-    let figures = redis.benchmark(&["-t", "set", "-P", "16", "-n", &REQUESTS.to_string()]);
+    for (process, cores) in [(Some(&redis.server), server_cores), (tool.as_ref(), tool_cores)] {
+        if let Some(process) = process {
+            redis.scratch.run(&["taskset", "-apc", cores, &process.pid().to_string()]).assert_success();
+        }
+    }
+    let client =
+        format!("taskset -c {client_cores} redis-benchmark -s {SOCKET} --csv -t set -P 16 -n {REQUESTS}");
+    let figures = redis.scratch.run(&Vec::from_iter(client.split(' '))).assert_success().text();
     if let Some(tool) = tool {
         detach(tool);
         assert!(redis.scratch.open("out.pftrace").report().calls("set") >= REQUESTS);

@@ -10,7 +10,7 @@ function = 'call'
 name = '{command}'
 capture.command = '*(char **)(*(char **)(arg0 + 0x70) + 0x190)'";
 
-const SOCKET: &str = "redis.sock";
+pub const SOCKET: &str = "redis.sock";
 
 pub struct Redis {
     pub server: Running,
