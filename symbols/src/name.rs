@@ -2,6 +2,11 @@
 
 use cpp_demangle::DemangleOptions;
 
+/// These mark code that bears a function's name, but whose calls are not that function's: the chooser among
+/// its versions, the body of a parallel loop, the later steps of a coroutine.
+const HELPER_SUFFIXES: [&str; 9] =
+    ["resolver", "_omp_", "omp_outlined", "_loopfn", "extracted", "actor", "resume", "destroy", "cleanup"];
+
 /// The part that a symbol plays in a call of its function. A call may pass through several, in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
@@ -42,9 +47,12 @@ pub struct Name {
 impl Name {
     pub fn of(symbol: &str) -> Self {
         let plain = |qualified: &str| Self { qualified: qualified.to_owned(), parameters: None };
-        if symbol.ends_with(".resolver") {
-            // It chooses among a function's versions, and is none of them.
-            return plain(symbol);
+        if let Some((stem, suffixes)) = symbol.split_once('.')
+            && suffixes
+                .split('.')
+                .any(|suffix| HELPER_SUFFIXES.iter().any(|helper| suffix.starts_with(helper)))
+        {
+            return plain(&format!("{}.{suffixes}", Self::of(stem).qualified));
         }
         if let Some(name) = rust_name(symbol) {
             return plain(&name);
@@ -85,6 +93,8 @@ mod tests {
             ("PaintLine", "PaintLine", None),
             ("scale.constprop.0", "scale", None),
             ("scale.resolver", "scale.resolver", None),
+            ("render._omp_fn.0", "render._omp_fn.0", None),
+            ("_Z3geni.resume", "gen.resume", None),
             ("_ZNK3geo5Shape4areaEPKci.isra.0", "geo::Shape::area", Some("(char const*, int) const")),
             ("_Z3maxIiET_S0_S0_", "max<int>", Some("(int, int)")),
             ("_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write", None),

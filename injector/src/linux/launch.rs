@@ -58,11 +58,14 @@ pub fn spawn(
     let preload = libraries.map(preload_variable).transpose()?;
     let preload = preload.as_ref().map(|variable| variable.as_ptr());
     // SAFETY: the environment is a list that ends in null, and no other thread can change it.
-    let own = (0..)
+    let mut own: Vec<_> = (0..)
         .map(|index| unsafe { *libc::environ.add(index) }.cast_const())
-        .take_while(|entry| !entry.is_null());
-    // The payload removes the first and the last entry again.
-    let environment = pointers(preload.into_iter().chain(own).chain(preload));
+        .take_while(|entry| !entry.is_null())
+        .collect();
+    // The payload takes both entries out again, and says why they stand where they do.
+    let first = std::env::vars_os().position(|(name, _)| name == "LD_PRELOAD").unwrap_or(own.len());
+    own.splice(first..first, preload);
+    let environment = pointers(own.into_iter().chain(preload));
 
     let ((failure, report), (mut waiting, gate)) = (io::pipe()?, io::pipe()?);
     // SAFETY: there is no other thread, and the child only makes system calls.

@@ -55,6 +55,12 @@ impl Pid {
         numbers_in("/proc".into()).into_iter().map(Pid).collect()
     }
 
+    pub fn has_running_child(self) -> bool {
+        let mut statuses = Pid::all().into_iter().map(Pid::status);
+        statuses
+            .any(|status| status.number("PPid") == Some(self.0) && !status.is_stopped() && !status.is_dead())
+    }
+
     pub fn threads(self) -> Vec<u32> {
         numbers_in(self.proc_path("task"))
     }

@@ -93,7 +93,9 @@ impl Supervisor {
         while let Some(pending) = take_signal(&self.blocked, Some(Duration::ZERO)) {
             self.relay(&pending, program);
         }
-        if program.status().is_stopped() {
+        // A child that runs on may need the injector before it can continue the program.
+        let is_alone = || signal == libc::SIGSTOP && program.has_running_child();
+        if program.status().is_stopped() && !is_alone() {
             self.witness.continue_injector_with(program);
             raise(signal);
         }

@@ -1,7 +1,8 @@
 //! Adds the payload to an environment, and takes it out again before the program can look.
 //!
-//! The program's own variables are never edited. One `LD_PRELOAD` entry goes in front of them, where musl
-//! looks, and the same one behind them, where glibc does. It lists the user's preloads, then the payload.
+//! The program's own variables are never edited. One `LD_PRELOAD` entry goes last, where glibc looks. The
+//! same one goes before the user's own, where musl looks, or else last too: a program that sets its title
+//! expects its variables to follow its arguments in memory. It lists the user's preloads, then the payload.
 
 use core::ffi::{CStr, c_char};
 
@@ -34,8 +35,10 @@ pub unsafe fn remove_preload(environment: Environment) -> Environment {
     unsafe {
         let count = entries(environment).len();
         let is_ours = |i| CStr::from_ptr(*environment.add(i)).to_bytes().ends_with(payload_path().to_bytes());
-        if count >= 2 && is_ours(0) && is_ours(count - 1) {
-            for i in 1..count - 1 {
+        if let Some(first) =
+            (0..count).find(|&i| is_ours(i)).filter(|&first| first < count - 1 && is_ours(count - 1))
+        {
+            for i in first + 1..count - 1 {
                 environment.add(i - 1).write_volatile(*environment.add(i));
             }
             // Runtimes find the auxiliary vector by walking past the list, so the two spare words become
@@ -88,8 +91,11 @@ impl<'a> WithPreload<'a> {
                 append(b":");
             }
             end.sub(1).write(0);
-            list.write(variable.cast());
-            list.add(1).copy_from_nonoverlapping(self.entries.as_ptr(), count);
+            let is_users = |&entry: &*const c_char| CStr::from_ptr(entry).to_bytes().starts_with(PRELOAD);
+            let first = self.entries.iter().position(is_users).unwrap_or(count);
+            list.copy_from_nonoverlapping(self.entries.as_ptr(), first);
+            list.add(first).write(variable.cast());
+            list.add(first + 1).copy_from_nonoverlapping(self.entries.as_ptr().add(first), count - first);
             list.add(count + 1).write(variable.cast());
             list.add(count + 2).write(core::ptr::null());
         }

@@ -12,7 +12,7 @@ use itt_abi::trampolines::Origin;
 use super::guard;
 use super::modules::trampolines_at;
 use super::unwinders::is_in_payload;
-use crate::record::threads;
+use crate::record::threads::{self, Interrupted};
 use crate::x86_64::signal_frame::{self, Context, THUNKS};
 use crate::x86_64::system_call;
 
@@ -118,7 +118,9 @@ pub fn arrive(index: usize, signal: u32, context: Option<&mut Context>) -> Optio
 }
 
 fn translate(signal: u32, context: &mut Context) -> Option<()> {
-    if is_in_payload(context.pc) || guard::blocks_on_return(context) {
+    let in_payload = is_in_payload(context.pc);
+    context.interrupted = if in_payload { Interrupted::now() } else { Interrupted::NOTHING };
+    if in_payload || guard::blocks_on_return(context) {
         // Only so that `depart` runs.
         context.redirect_unwinders(context.pc, context.sp);
     }
@@ -144,6 +146,7 @@ pub fn depart(context: &mut Context) {
     {
         context.pc = moved;
     }
+    context.interrupted.resume(&mut context.registers);
     context.mark_spent();
     threads::note_faults_allowed(false);
 }

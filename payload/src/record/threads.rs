@@ -11,7 +11,7 @@ use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use itt_abi::control::request;
 use itt_abi::events::{MAX_CHUNKS, chunk_state};
 
-use super::writer::Writer;
+use super::writer::{Writer, divert};
 use crate::control;
 use crate::linux::sys;
 use crate::session::{RESIDENT, Session, config};
@@ -194,6 +194,7 @@ fn new_writer(key: u32) -> Option<&'static Writer> {
     writer.tid.store(sys::gettid(), Relaxed);
     writer.serial.store(Session::live().map_or(0, Session::serial), Relaxed);
     writer.sequence.store(0, Relaxed);
+    writer.limit.store(0, Relaxed);
     writer.owner.store(key, Release);
     PROCESS.writers_used.fetch_max(index + 1, Release);
     Some(writer)
@@ -212,6 +213,36 @@ pub fn share_identity(sharing: Sharing) {
 pub fn release_writers() {
     let tid = sys::gettid();
     writers_of(key()).filter(|writer| writer.tid.load(Relaxed) == tid).for_each(release);
+}
+
+/// The state of the process when a signal interrupted a probe.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Interrupted {
+    pid: u32,
+    writers: u32,
+}
+
+impl Interrupted {
+    pub const NOTHING: Self = Self { pid: 0, writers: 0 };
+
+    pub fn now() -> Self {
+        Self { pid: PROCESS.image_and_pid.load(Relaxed) as u32, writers: all_writers().len() as u32 }
+    }
+
+    /// If the handler has forked, the child goes back into a probe whose writer is wiped and whose chunk is
+    /// the parent's. The parent records that event, so here it is made to go nowhere.
+    pub fn resume(self, registers: &mut [u64]) {
+        if self.pid == 0 || self.pid == Self::now().pid {
+            return;
+        }
+        release_writers();
+        let writers = PROCESS.writers.iter().take(self.writers as usize);
+        writers.filter(|writer| writer.owner.load(Relaxed) == 0).for_each(Writer::discard);
+        if let Some(session) = Session::live() {
+            registers.iter_mut().for_each(|register| divert(register, session.chunks()));
+        }
+    }
 }
 
 /// For a writer whose chunk the injector has taken back.

@@ -50,9 +50,7 @@ impl Writer {
         let session = Session::live().filter(|_| self.image.load(Relaxed) != 0);
         let mut stalled_since = None;
         let Some(chunk) = session.and_then(|session| claim_chunk(session, &mut stalled_since)) else {
-            self.point_at(&DISCARD);
-            // Closes the fast path, whose clock readings are the larger part of a probe's cost.
-            return self.key.store(0, Relaxed);
+            return self.discard();
         };
         let sequence = self.sequence.fetch_add(1, Relaxed);
         let header = &chunk.header;
@@ -70,6 +68,12 @@ impl Writer {
         if let Some(start) = stalled_since {
             self.append(now(), kind::STALL, 0, &[start, 0]);
         }
+    }
+
+    pub fn discard(&self) {
+        self.point_at(&DISCARD);
+        // Closes the fast path, whose clock readings are the larger part of a probe's cost.
+        self.key.store(0, Relaxed);
     }
 
     /// The limit goes last, so that a probe that is abandoned midway leaves a writer that refills.
@@ -129,6 +133,14 @@ impl Writer {
             self.cursor.store(end, Relaxed);
             chunk.header.used.store((end - chunk.words.as_ptr() as u64) as u32, Release);
         }
+    }
+}
+
+/// Moves an address in one of the chunks to the same place in the one that nobody reads.
+pub fn divert(address: &mut u64, chunks: &[Chunk]) {
+    let offset = address.wrapping_sub(chunks.as_ptr() as u64);
+    if offset < size_of_val(chunks) as u64 {
+        *address = &raw const DISCARD as u64 + offset % CHUNK_SIZE as u64;
     }
 }
 

@@ -4,6 +4,7 @@ use core::arch::global_asm;
 use core::mem::offset_of;
 
 use crate::linux::signals;
+use crate::record::threads::Interrupted;
 
 pub const THUNKS: usize = 256;
 const THUNK_SIZE: u64 = 16;
@@ -19,7 +20,7 @@ pub struct Context {
     link: u64,
     _stack: [u64; 3],
     /// r8 to r15, rdi, rsi, rbp, rbx, rdx, rax, rcx.
-    registers: [u64; 15],
+    pub registers: [u64; 15],
     pub sp: u64,
     pub pc: u64,
     _state: [u64; 7],
@@ -27,7 +28,9 @@ pub struct Context {
     pub true_pc: u64,
     pub shown_pc: u64,
     shown_sp: u64,
-    _reserved: [u64; 5],
+    /// Set if the signal interrupted a probe.
+    pub interrupted: Interrupted,
+    _reserved: [u64; 4],
     /// The signals that will be blocked after the handler.
     pub mask: u64,
     /// Filled in only for a handler that asks for it.

@@ -29,6 +29,32 @@ fn a_launcher_script_with_a_cleared_environment_and_closed_descriptors() {
 }
 
 #[test]
+fn a_handler_may_fork_in_the_middle_of_a_probe() {
+    let (scratch, program) = (Scratch::new(), itt_tests::build("processes/fork_in_handler.c"));
+    let output = scratch.tool(&["--task", "do_work", "-o", "out.pftrace", &program]).assert_success().text();
+    let (crashed, calls) = output.trim().split_once(' ').expect("two numbers");
+    assert_eq!(crashed, "0");
+    // A child may begin one call before it notices what it is.
+    let calls: usize = calls.parse().expect("a number");
+    assert!((calls..=calls + 100).contains(&scratch.open("out.pftrace").report().calls("do_work")));
+}
+
+#[test]
+fn a_script_that_stops_itself_can_be_continued_by_its_child() {
+    let script = "(until grep -q stopped /proc/$$/status; do :; done; sleep 0.1; /bin/true; kill -CONT $$) &
+        kill -STOP $$; wait; $0 3";
+    let recording = Scratch::new().trace_unchanged(&DO_WORK, &["sh", "-c", script, &worker()]);
+    recording.assert_counts(&[("do_work", 3)]);
+}
+
+#[test]
+fn a_program_has_its_usual_room_for_a_title() {
+    let perl = r#"perl -e '$0 = "x" x 200; open F, "/proc/self/cmdline"; print <F> =~ tr/x//'; $0 1"#;
+    let recording = Scratch::new().trace_unchanged(&DO_WORK, &["sh", "-c", perl, &worker()]);
+    recording.assert_counts(&[("do_work", 1)]);
+}
+
+#[test]
 fn children_of_system_and_popen_are_followed() {
     let script = "import os, subprocess, sys
 os.system(sys.argv[1] + ' 1')
