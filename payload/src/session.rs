@@ -1,6 +1,7 @@
 //! The connection to the injector: its settings, and the memory shared with it.
 
 use core::ffi::CStr;
+use core::hint::black_box;
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use itt_abi::Shared;
@@ -92,6 +93,14 @@ impl Session {
         let first = (RESIDENT.shared.load(Relaxed) as *const Shared).wrapping_add(1).cast();
         // SAFETY: `connect` mapped this many chunks after the header, and any bytes are valid in them.
         unsafe { core::slice::from_raw_parts(first, config().chunks as usize) }
+    }
+
+    /// Its address is never held as the first chunk's plus a distance, which `divert` would send astray.
+    pub fn chunk(self, index: usize) -> Option<&'static Chunk> {
+        let distance = black_box(size_of::<Shared>() + index * size_of::<Chunk>());
+        let chunk = black_box((RESIDENT.shared.load(Relaxed) as *const Chunk).wrapping_byte_add(distance));
+        // SAFETY: as in `chunks`.
+        (index < config().chunks as usize).then(|| unsafe { &*chunk })
     }
 
     /// A number, never 0, that no other caller in the recording gets.

@@ -295,6 +295,7 @@ impl Installer {
 pub fn obstacle(module: &itt_symbols::Module) -> Option<&'static str> {
     match module {
         module if module.is_go() => Some("it is Go code, whose stacks move"),
+        module if module.has_writable_code() => Some("its code is writable, so the program may change it"),
         module if module.relocates_code() => {
             Some("the loader writes into its code; it was built without -fPIC")
         }

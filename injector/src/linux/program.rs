@@ -110,7 +110,10 @@ pub fn inspect_file(file: &File) -> Result<(WayIn, Module), Untraceable> {
     } else {
         Libc::Glibc
     };
-    let first = module.needed().find(|name| name.starts_with("libasan.")).map(Into::into);
+    let first = module
+        .needed()
+        .find(|name| ["libasan.", "libclang_rt.asan"].iter().any(|runtime| name.starts_with(runtime)))
+        .map(Into::into);
     Ok((if module.is_static() { WayIn::Static } else { WayIn::Preload { libc, first } }, module))
 }
 

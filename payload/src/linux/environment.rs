@@ -49,6 +49,19 @@ pub unsafe fn remove_preload(environment: Environment) -> Environment {
     }
 }
 
+/// Whether this is `ldd` at work. No program runs then, and scripts read the list.
+///
+/// # Safety
+/// As for [`entries`].
+pub unsafe fn only_lists_libraries(environment: Environment) -> bool {
+    // SAFETY: the caller's promise.
+    unsafe {
+        entries(environment)
+            .iter()
+            .any(|&entry| CStr::from_ptr(entry).to_bytes() == b"LD_TRACE_LOADED_OBJECTS=1")
+    }
+}
+
 /// An environment with the payload added, yet to be written out.
 pub struct WithPreload<'a> {
     entries: &'a [*const c_char],

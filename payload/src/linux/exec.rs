@@ -45,6 +45,10 @@ pub unsafe fn exec(number: u32, mut arguments: [u64; 6]) -> Option<u64> {
 
 /// Returns the environment that brings the payload into the new program, if that is the way in.
 unsafe fn follow(folder: u64, path: u64, environment: Environment) -> Option<Environment> {
+    // SAFETY: the caller's promise.
+    if unsafe { environment::only_lists_libraries(environment) } {
+        return None;
+    }
     let mut conversation = Conversation::open()?;
     // The loader would complain on the program's stderr about a preload that it cannot open.
     let reachable = sys::File::open(payload_path()).is_ok();

@@ -149,12 +149,15 @@ pub fn divert(address: &mut u64, chunks: &[Chunk]) {
 fn claim_chunk(session: Session, stalled_since: &mut Option<u64>) -> Option<&'static Chunk> {
     while session.is_live() {
         let freed = session.shared.chunks_freed.load(Acquire);
-        for (bits, chunks) in session.shared.claimed.iter().zip(session.chunks().chunks(64)) {
+        let count = session.chunks().len();
+        for (first, bits) in (0..count).step_by(64).zip(&session.shared.claimed) {
             loop {
-                let index = bits.load(Relaxed).trailing_ones();
-                let Some(chunk) = chunks.get(index as usize) else { break };
-                if bits.fetch_or(1 << index, Acquire) & (1 << index) == 0 {
-                    return Some(chunk);
+                let bit = bits.load(Relaxed).trailing_ones() as usize;
+                if bit == 64 || first + bit >= count {
+                    break;
+                }
+                if bits.fetch_or(1 << bit, Acquire) & (1 << bit) == 0 {
+                    return session.chunk(first + bit);
                 }
             }
         }

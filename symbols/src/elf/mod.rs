@@ -138,6 +138,10 @@ impl Module {
         self.loaded().filter(|segment| segment.p_flags & PF_X != 0).map(extent)
     }
 
+    pub fn has_writable_code(&self) -> bool {
+        self.loaded().any(|segment| segment.is_executable() && segment.is_write())
+    }
+
     /// From the start of the first segment to the end of the last.
     pub fn extent(&self) -> Range<Offset> {
         let whole = self.loaded().map(extent).reduce(|a, b| a.start.min(b.start)..a.end.max(b.end));

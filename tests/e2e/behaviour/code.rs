@@ -1,11 +1,16 @@
 //! Machine code that is awkward to patch.
 
 use itt_tests::paths::in_tests;
-use itt_tests::{Program, build, ledger};
+use itt_tests::{Program, Scratch, build, ledger};
 
-use super::verify;
+use super::{DO_WORK, verify};
 
 all_builds!(jump_tables_computed_goto_and_cold_parts, |toolchain| verify("code/dispatch.c", toolchain, &[]));
+
+optimised_builds!(a_goto_through_a_variable_is_no_tail_call, |toolchain| {
+    let program = Program::new("code/resumable.c").by(toolchain).build();
+    Scratch::new().trace_unchanged(&DO_WORK, &[&program]).assert_counts(&[("do_work", 10)]);
+});
 
 #[test]
 fn loops_to_the_first_byte_and_crowded_exits() {

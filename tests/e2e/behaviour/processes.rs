@@ -55,6 +55,13 @@ fn a_program_has_its_usual_room_for_a_title() {
 }
 
 #[test]
+fn ldd_lists_what_it_lists_untraced() {
+    let script = "ldd /bin/true | cut -d'(' -f1; $0 1";
+    let recording = Scratch::new().trace_unchanged(&DO_WORK, &["sh", "-c", script, &worker()]);
+    recording.assert_counts(&[("do_work", 1)]);
+}
+
+#[test]
 fn children_of_system_and_popen_are_followed() {
     let script = "import os, subprocess, sys
 os.system(sys.argv[1] + ' 1')

@@ -18,11 +18,19 @@ pub struct Tables {
     relative: bool,
     /// The tables that hold addresses of labels.
     absolute: Vec<Offset>,
+    /// The unit takes the address of a label of its own, which any variable may then hold.
+    takes_labels: bool,
+}
+
+impl Tables {
+    fn is_through_function_pointer(&self, jump: &Decoded) -> bool {
+        jump.is_ip_rel_memory_operand() && !self.takes_labels
+    }
 }
 
 pub fn find_labels(code: &dyn Code, decoded: &[Decoded], listing: &mut Listing) -> Tables {
     let mut tables = Tables::default();
-    if !decoded.iter().any(|one| one.is_jmp_near_indirect() && !one.is_ip_rel_memory_operand()) {
+    if !decoded.iter().any(Decoded::is_jmp_near_indirect) {
         return tables;
     }
     let unit = listing.unit;
@@ -31,6 +39,10 @@ pub fn find_labels(code: &dyn Code, decoded: &[Decoded], listing: &mut Listing) 
     mentioned.dedup();
     let is_inner_label = |at: Offset| at > unit.start && at < unit.end && listing.index_of(at).is_some();
     let taken: Vec<_> = mentioned.iter().copied().filter(|&at| is_inner_label(at)).collect();
+    tables.takes_labels = !taken.is_empty();
+    if decoded.iter().all(|one| !one.is_jmp_near_indirect() || tables.is_through_function_pointer(one)) {
+        return tables;
+    }
     let mut cold = ColdPart { code, before: unit.start, starts: Vec::new() };
     // Compilers point the entries of impossible cases at the function's end.
     let mut is_label =
@@ -95,7 +107,7 @@ pub fn classify(
     let mut computed = false;
     for (index, jump) in decoded.iter().enumerate().filter(|(_, one)| one.is_jmp_near_indirect()) {
         let before = &decoded[index.saturating_sub(LOOK_BACK)..index];
-        let flow = if jump.is_ip_rel_memory_operand() {
+        let flow = if tables.is_through_function_pointer(jump) {
             Flow::Leave(Some(Offset(jump.ip_rel_memory_address())))
         } else if before.iter().rev().take(4).any(|one| sites::is_landing(code.bytes_from(Offset(one.ip()))))
         {
