@@ -202,7 +202,9 @@ impl Server {
                 _ if folder < 0 => pid.proc_path("cwd").join(path),
                 _ => pid.proc_path(&format!("fd/{folder}")).components().chain(path.components()).collect(),
             };
-        let way_in = match reachable && !self.session.identities.are_foreign() {
+        // Privileges that it has kept through a change of user end with the `exec`.
+        let is_same_user = thread.status().field("Uid") == Pid(std::process::id()).status().field("Uid");
+        let way_in = match reachable && is_same_user && !self.session.identities.are_foreign() {
             true => program::inspect(&locate(folder, path), |path| locate(-1, path))
                 .map_err(|error| error.to_string()),
             false => {

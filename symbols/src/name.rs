@@ -13,6 +13,8 @@ pub enum Role {
     /// A deleting destructor, which calls the plain one.
     Wrapper,
     Whole,
+    /// The destructor of all but the virtual bases, which the whole one may call.
+    Base,
     /// What is left after the compiler has split off the function's first test.
     Remainder,
     /// Rarely run code, which is jumped to and never called.
@@ -24,6 +26,8 @@ impl Role {
         let has_suffix = |wanted| symbol.split('.').skip(1).any(|suffix| suffix == wanted);
         if symbol.ends_with("D0Ev") {
             Self::Wrapper
+        } else if symbol.ends_with("D2Ev") {
+            Self::Base
         } else if !symbol.contains('.') {
             Self::Whole
         } else if has_suffix("cold") || has_suffix("__part") {

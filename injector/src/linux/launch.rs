@@ -116,6 +116,22 @@ fn pointers(strings: impl Iterator<Item = *const c_char>) -> Vec<*const c_char> 
     strings.chain([std::ptr::null()]).collect()
 }
 
+/// Lets go of what the program has inherited, but for stderr, so that a pipe ends when the program closes it.
+pub fn release_inherited_descriptors() -> io::Result<()> {
+    let null = std::fs::File::options().read(true).write(true).open("/dev/null")?;
+    let open = std::fs::read_dir("/proc/self/fd")?
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+    for descriptor in open.filter(|&descriptor| descriptor != libc::STDERR_FILENO) {
+        // SAFETY: the injector's own descriptors all close on `exec`, and the others stay valid.
+        unsafe {
+            if libc::fcntl(descriptor, libc::F_GETFD) == 0 {
+                libc::dup2(null.as_raw_fd(), descriptor);
+            }
+        }
+    }
+    Ok(())
+}
+
 fn preload_variable(libraries: &str) -> io::Result<CString> {
     let mut users = std::env::var_os("LD_PRELOAD").unwrap_or_default().into_vec();
     users.extend((!users.is_empty()).then_some(b':'));

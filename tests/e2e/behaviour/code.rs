@@ -13,6 +13,22 @@ optimised_builds!(a_goto_through_a_variable_is_no_tail_call, |toolchain| {
 });
 
 #[test]
+fn a_destructor_in_two_parts_counts_once() {
+    let program = Program::new("code/virtual_base.cpp").by("clang").flags("-O0").build();
+    let recording = Scratch::new().trace_unchanged(&["--task", "Derived::~Derived"], &[&program]);
+    recording.assert_counts(&[("Derived::~Derived", 10)]);
+}
+
+#[test]
+fn a_case_in_a_nameless_cold_part_after_the_function_returns() {
+    let program = Program::new("code/cold_case.c").by("gcc -O2 -fuse-ld=lld -rdynamic -s").build();
+    let slices = Scratch::new().trace_unchanged(&DO_WORK, &[&program]).slices();
+    let calls = slices.named("do_work");
+    assert_eq!(calls.len(), 7);
+    assert!(calls.iter().all(|call| call.ending() == "returned"));
+}
+
+#[test]
 fn loops_to_the_first_byte_and_crowded_exits() {
     verify("code/odd_branches.c", "gcc", &[]);
 }

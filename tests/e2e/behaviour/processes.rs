@@ -62,6 +62,14 @@ fn ldd_lists_what_it_lists_untraced() {
 }
 
 #[test]
+fn a_pipe_ends_when_the_program_closes_it() {
+    let script = "$0 --task do_work -o out.pftrace sh -c 'exec >&-; until [ -e ended ]; do :; done' |
+        { cat; touch ended; echo ended; }";
+    let run = Scratch::new().run(&["sh", "-c", script, &itt_tests::paths::itt_inject()]);
+    assert_eq!(run.text(), "ended\n");
+}
+
+#[test]
 fn children_of_system_and_popen_are_followed() {
     let script = "import os, subprocess, sys
 os.system(sys.argv[1] + ' 1')

@@ -35,6 +35,11 @@ pub fn find_labels(code: &dyn Code, decoded: &[Decoded], listing: &mut Listing) 
     }
     let unit = listing.unit;
     let mut mentioned: Vec<_> = decoded.iter().filter_map(decode::address_in).collect();
+    // Code that is not position-independent stores a label with one instruction, which has two addresses.
+    let stores = decoded.iter().filter(|one| one.code() == iced_x86::Code::Mov_rm64_imm32);
+    mentioned.extend(
+        stores.map(|one| Offset(one.immediate32().into())).filter(|&at| listing.index_of(at).is_some()),
+    );
     mentioned.sort_unstable();
     mentioned.dedup();
     let is_inner_label = |at: Offset| at > unit.start && at < unit.end && listing.index_of(at).is_some();
@@ -44,9 +49,11 @@ pub fn find_labels(code: &dyn Code, decoded: &[Decoded], listing: &mut Listing) 
         return tables;
     }
     let mut cold = ColdPart { code, before: unit.start, starts: Vec::new() };
+    let cases = most_cases(decoded);
     // Compilers point the entries of impossible cases at the function's end.
-    let mut is_label =
-        |at: Offset| at == unit.end || listing.index_of(at).is_some() || cold.has_instruction_at(at);
+    let mut is_label = |&(entry, at): &(u64, Offset)| {
+        at == unit.end || listing.index_of(at).is_some() || cold.has_instruction_at(at, entry < cases)
+    };
 
     let mut labels = taken.clone();
     for (index, &table) in mentioned.iter().enumerate() {
@@ -55,11 +62,11 @@ pub fn find_labels(code: &dyn Code, decoded: &[Decoded], listing: &mut Listing) 
             let targets =
                 bytes.as_chunks().0.iter().map(|&entry| base.shifted(i32::from_le_bytes(entry).into()));
             let before = labels.len();
-            labels.extend(targets.take_while(|&at| is_label(at)));
+            labels.extend((0..).zip(targets).take_while(&mut is_label).map(|(_, at)| at));
             tables.relative |= labels.len() > before;
         }
         let pointers = (0..bytes.len() / 8).map_while(|entry| code.pointer_at(table + 8 * entry));
-        let found: Vec<_> = pointers.take_while(|&at| is_label(at)).collect();
+        let found: Vec<_> = (0..).zip(pointers).take_while(&mut is_label).map(|(_, at)| at).collect();
         // Without a label of this unit, it is a table of functions.
         if found.iter().any(|&at| is_inner_label(at)) {
             labels.extend(found);
@@ -77,7 +84,20 @@ pub fn find_labels(code: &dyn Code, decoded: &[Decoded], listing: &mut Listing) 
     tables
 }
 
-/// The other unit that a table leads into. Linkers put cold code first.
+/// The size of the largest table, going by the range checks before the jumps.
+fn most_cases(decoded: &[Decoded]) -> u64 {
+    let jumps = decoded.iter().enumerate().filter(|(_, one)| one.is_jmp_near_indirect());
+    let checks = jumps.filter_map(|(index, _)| {
+        let mut pairs = decoded[index.saturating_sub(LOOK_BACK)..index].windows(2).rev();
+        let check =
+            pairs.find(|pair| pair[0].mnemonic() == Mnemonic::Cmp && pair[1].mnemonic() == Mnemonic::Ja)?;
+        check[0].try_immediate(1).ok()?.checked_add(1)
+    });
+    checks.max().unwrap_or(0)
+}
+
+/// The other unit that a table leads into. Most linkers put cold code first, and what follows a table leads
+/// into later functions, so a later unit counts only for an entry that is known to be part of the table.
 struct ColdPart<'a> {
     code: &'a dyn Code,
     before: Offset,
@@ -85,9 +105,9 @@ struct ColdPart<'a> {
 }
 
 impl ColdPart<'_> {
-    fn has_instruction_at(&mut self, at: Offset) -> bool {
+    fn has_instruction_at(&mut self, at: Offset, is_in_table: bool) -> bool {
         let Some(unit) = self.code.unit_at(at).map(|index| self.code.units()[index]) else { return false };
-        if !unit.cold && at >= self.before {
+        if !unit.cold && at >= self.before && !is_in_table {
             return false;
         }
         if self.starts.first() != Some(&unit.start) {

@@ -82,6 +82,7 @@ pub fn run(options: &cli::Record) -> anyhow::Result<ExitCode> {
 
     let command = options.program.iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let recording = preparation.record(&server, command)?;
+    let _ = launch::release_inherited_descriptors();
     let deadline = options.duration.and_then(|duration| Instant::now().checked_add(duration));
     let ended = supervisor.wait(pid, deadline)?;
     if ended.is_some() && !options.no_children {
