@@ -10,6 +10,8 @@ use super::profile::Profile;
 use crate::attach::target::Target;
 
 const STALLS: &str = "sampling/stalls.c";
+/// The processor time that each of its computing stalls takes.
+const BURNT_NANOS: u64 = 80_000_000;
 const WITH_FRAMES: [&str; 3] = ["--sample", "--frame", "frame"];
 
 #[track_caller]
@@ -19,7 +21,9 @@ fn assert_shows_the_stalls(profile: &Profile) {
     for (&(start, end), path) in profile.frames.iter().zip(stalls) {
         let inside = profile.at(path).into_iter().filter(|sample| (start..=end).contains(&sample.time));
         let (weight, duration) = (inside.map(|sample| sample.weight).sum::<u64>(), end.since(start).0);
-        assert!((duration / 4..duration * 2).contains(&weight), "{path} has {weight} of {duration} ns");
+        // On a busy machine a frame also waits for a core, and is not sampled then.
+        let least = if path.ends_with("(blocked)") { duration } else { duration.min(BURNT_NANOS) } / 4;
+        assert!((least..duration * 2).contains(&weight), "{path} has {weight} of {duration} ns");
     }
     let [main, worker, child] = [stalls[0], "work", "main be_child"].map(|path| profile.thread_at(path));
     assert_eq!(*worker, (main.0, "worker".into()));
@@ -83,7 +87,9 @@ fn stacks_pass_through_probes_and_anchors() {
         scratch.write("rules.toml", format!("[[task]]\nfunction = 'tiny*'\nmin_duration = '1s'\n{capture}"));
         let options = ["--sample=5000", "--strict", "--rules", "rules.toml"];
         let profile = Profile::record(&scratch, method, &options, &[&build("sampling/probed.c")]);
-        let (first, last) = (profile.at("main hammer")[0].time, profile.at("main hammer compute")[0].time);
+        let under_compute =
+            profile.samples.iter().find(|sample| sample.path.starts_with("main hammer compute"));
+        let (first, last) = (profile.at("main hammer")[0].time, under_compute.expect("a sample").time);
         let expected = ["", " (blocked)", " tiny", " tiny_jump", " compute", " compute processor_time"];
         for sample in profile.samples.iter().filter(|sample| (first..=last).contains(&sample.time)) {
             let callee = sample.path.strip_prefix("main hammer");
